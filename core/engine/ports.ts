@@ -1,0 +1,124 @@
+import type { Changes, FileEntry, FileSet } from "../files/file_set.ts";
+import type {
+  EquipContext,
+  Extractor,
+  Gateway,
+  SandboxProvider,
+  Setting,
+  Solver,
+  Usage,
+  Workspace,
+} from "../plugin.ts";
+import type { Secrets } from "../secrets.ts";
+import type { PlannedAttempt } from "../task/plan.ts";
+import type { Listener } from "./events.ts";
+import type { AttemptRecord, PluginRecord } from "./record.ts";
+
+/** Everything that the engine needs of the host. `main.ts` builds it. */
+export interface Ports {
+  version: string;
+  /** `Owner.process` for this process. */
+  process: string;
+  env: Readonly<Record<string, string | undefined>>;
+  registry: Registry;
+  differ: Differ;
+  cache: Cache;
+  gateway: () => Promise<GatewayPort>;
+  readFolder(dir: string): AsyncIterable<FileEntry>;
+  secrets: Secrets;
+  emit: Listener;
+}
+
+export interface Provided<T> {
+  /** The proper name, also when an alias was asked for. */
+  name: string;
+  value: T;
+  plugin: PluginRecord;
+}
+
+/** An unknown name throws a fault that lists the choices. */
+export interface Registry {
+  solver(name: string): Promise<Provided<Solver>>;
+  sandbox(name: string): Promise<Provided<SandboxProvider>>;
+  extractor(name: string): Promise<Provided<Extractor>>;
+}
+
+export type Applied =
+  | { changes: Changes; /** Paths whose sections `skip` dropped. */ skipped: string[] }
+  | { rejected: string };
+
+export interface Differ {
+  /** A git patch, binary files included, that makes these changes. */
+  diff(base: FileSet, changes: Changes): Promise<Uint8Array>;
+  /** Works out what a patch does, whole or not at all, and never in reverse. */
+  apply(base: FileSet, patch: Uint8Array, skip?: (path: string) => boolean): Promise<Applied>;
+}
+
+/** Survives the process. Anything may vanish from it, and writes are atomic. */
+export interface Cache {
+  get<T>(key: string): Promise<T | undefined>;
+  put(key: string, value: unknown): Promise<void>;
+  getFiles(key: string): Promise<FileSet | undefined>;
+  putFiles(key: string, entries: AsyncIterable<FileEntry> | Iterable<FileEntry>): Promise<FileSet>;
+  /** Removes the value and the files under every key that starts so. */
+  drop(prefix: string): Promise<void>;
+}
+
+export interface GatewayPort {
+  /** Throws when the provider is unknown or its key is missing. */
+  preflight(model: NonNullable<Setting["model"]>): void;
+  installRelay(context: Omit<EquipContext, "installRelay">): Promise<string>;
+  open(request: GatewayRequest): GatewaySession;
+}
+
+export interface GatewayRequest {
+  model: NonNullable<Setting["model"]>;
+  workspace: Workspace;
+  maxTokens?: number;
+  maxRequests?: number;
+  signal: AbortSignal;
+  /** Each reply's tokens, as the provider reported them. */
+  onUsage(usage: Usage): void;
+  /** A limit of this attempt was reached. The solver is stopped and its changes are graded. */
+  onLimit(detail: string): void;
+}
+
+export interface GatewaySession extends Gateway {
+  /** `failure` is set when the provider's last word was a failure; the attempt is then an `error`. */
+  close(): Promise<{ requests: number; usage: Usage | null; failure?: Error }>;
+}
+
+/** Where a run's attempts go. */
+export interface RunStore {
+  runId: string;
+  /** Whether the attempt is sealed with a verdict other than `error`. */
+  isDone(attempt: PlannedAttempt): boolean;
+  /**
+   * Opens the attempt's staging folder. It is empty, unless an earlier try got as far as {@link CHECKPOINT}: then
+   * it holds that try's {@link SOLVER_FILES}, and the engine grades them without running the solver.
+   */
+  stage(attempt: PlannedAttempt): Promise<Staging>;
+}
+
+/** Written last of the solver's files. */
+export const CHECKPOINT = "solved.json";
+export const SOLVER_FILES: readonly string[] = [CHECKPOINT, "solver.diff", "agent"];
+
+export interface Staging {
+  /** Atomic for {@link CHECKPOINT}, which also makes the files before it durable. Makes missing folders. */
+  write(path: string, content: string | Uint8Array): Promise<void>;
+  /** Appends at once, so that nothing queues in memory. */
+  append(path: string, content: Uint8Array): void;
+  read(path: string): Promise<Uint8Array | undefined>;
+  /** Adds the evidence files, `report.json` and the checksums, then moves the folder into `results/`. */
+  seal(sealing: Sealing): Promise<{ record: AttemptRecord; dir: string }>;
+}
+
+export interface Sealing {
+  attempt: PlannedAttempt;
+  record: Omit<AttemptRecord, "evidence">;
+  /** The solver's starting state and the hidden files, once preparation got that far. */
+  before?: FileSet;
+  hidden?: FileSet;
+  secrets: Secrets;
+}

@@ -1,0 +1,472 @@
+/**
+ * The whole public plugin API. A plugin is a module whose default export is a {@link PluginFactory}.
+ * It imports only types from this file; the contexts hand it everything else.
+ *
+ * ```ts
+ * const plugin: PluginFactory = () => ({
+ *   apiVersion: 1,
+ *   name: "hello",
+ *   version: "1.0.0",
+ *   solvers: {
+ *     hello: {
+ *       description: "Writes a greeting",
+ *       async solve({ workspace }) {
+ *         await workspace.writeFile("hello.txt", "hello\n");
+ *         return { stop: "completed" };
+ *       },
+ *     },
+ *   },
+ * });
+ * export default plugin;
+ * ```
+ */
+
+/** Additions keep this number. A plugin that names a higher one is refused. */
+export const API_VERSION = 1;
+
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
+export type Bytes = AsyncIterable<Uint8Array>;
+export type Sink = (chunk: Uint8Array) => void | Promise<void>;
+
+export type PluginFactory = (host: Host) => Plugin | Promise<Plugin>;
+
+export interface Plugin {
+  apiVersion: number;
+  name: string;
+  version: string;
+  solvers?: Record<string, Solver>;
+  sandboxes?: Record<string, SandboxProvider>;
+  extractors?: Record<string, Extractor>;
+}
+
+export interface Host {
+  /** proctor's own version. */
+  version: string;
+  env: Readonly<Record<string, string | undefined>>;
+  /** A folder that outlives the process and is shared with other proctor processes. It may not exist yet. */
+  cacheDir: string;
+  /** Makes the error to throw for an expected failure. `message` is one line: the cause, then the remedy. */
+  fault(code: string, message: string, options?: FaultOptions): Error;
+  /** Keeps a value out of every file, row, trace and message from now on. */
+  secret(value: string): void;
+  /** Shows one line of progress, such as that of a pull. */
+  progress(message: string): void;
+}
+
+export interface FaultOptions {
+  cause?: unknown;
+  /** The infrastructure failed, so `--retries` may try again. */
+  retryable?: boolean;
+  /** Every later attempt would fail alike (a refused key, say), so the run stops, resumably. */
+  stopsRun?: boolean;
+}
+
+// Options
+
+/** On the command line, `list` is comma-separated and `map` is comma-separated `KEY=VALUE`; JSON also works. */
+export interface OptionSpec {
+  type: "string" | "number" | "boolean" | "list" | "map";
+  description: string;
+  default?: Json;
+  required?: boolean;
+  choices?: string[];
+  min?: number;
+  max?: number;
+}
+export type OptionSpecs = Record<string, OptionSpec>;
+/** Values checked against their specs, with defaults filled in. They are stored, so never put a secret in one. */
+export type Options = Readonly<Record<string, Json | undefined>>;
+
+// Sandboxes
+
+/**
+ * - `isolation`: no host files or processes are visible, and `network` and `user` are enforced.
+ * - `images`: has `prepareImage`, and runs the task's image.
+ * - `duplex`: `exec` streams stdin and output while the command runs.
+ * - `snapshots`: has `findImage`, and its sandboxes have `snapshot`.
+ * - `secret-references`: gives the solver's sandbox model credentials itself, so the gateway is not used.
+ * - `orphans`: has `list` and `remove`.
+ */
+export type Capability = "isolation" | "images" | "duplex" | "snapshots" | "secret-references" | "orphans";
+
+export interface SandboxProvider {
+  description: string;
+  capabilities: readonly Capability[];
+  options?: OptionSpecs;
+  /** Throws when the backend cannot be used. Runs before any output is written. May return facts for `doctor`. */
+  preflight?(call: Call): Promise<Record<string, string> | void>;
+  /** Pulls or builds, unless the image is already there. */
+  prepareImage?(source: ImageSource, call: Call): Promise<Image>;
+  /** The id of the snapshot stored under `key`, if it still exists. */
+  findImage?(key: string, call: Call): Promise<string | undefined>;
+  /** Removes images that proctor pulled, built or snapshotted (all of them, without `ids`), and names those. */
+  pruneImages?(ids: string[] | undefined, call: Call): Promise<string[]>;
+  /** Leaves nothing behind when it throws or is cancelled. */
+  create(spec: SandboxSpec, call: Call): Promise<Sandbox>;
+  /** Every sandbox that proctor made on this backend and that still exists. */
+  list?(call: Call): Promise<ListedSandbox[]>;
+  remove?(id: string, call: Call): Promise<Removal>;
+}
+
+export interface Call {
+  options: Options;
+  signal: AbortSignal;
+}
+
+export type ImageSource =
+  | { ref: string; platform?: string }
+  | {
+    /** A path inside the context. */
+    dockerfile: string;
+    /** The build context as a tar archive, and a hash of it under which a build can be reused. */
+    context: () => Bytes;
+    hash: string;
+    platform?: string;
+    timeoutSeconds: number;
+  };
+
+export interface Image {
+  /** Immutable; what `SandboxSpec.image` takes. */
+  id: string;
+  /** `name@sha256:…` when a registry knows the image, else `sha256:…`. */
+  digest: string;
+  platform?: string;
+  /** The image's own working directory. */
+  workdir?: string;
+}
+
+export type Network = { mode: "none" } | { mode: "public" } | { mode: "allowlist"; hosts: string[] };
+
+export interface Limits {
+  cpus: number;
+  memory_mb: number;
+  pids: number;
+  storage_mb?: number;
+}
+
+/** Who a sandbox belongs to. A backend with `orphans` stores it as labels. */
+export interface Owner {
+  run_id: string;
+  attempt_id: string;
+  /** Identifies the proctor process, so that a reaper can tell whether it still lives. */
+  process: string;
+}
+
+export interface SandboxSpec {
+  /** Only `solver` may be given credentials. `setup` prepares a task; `parser` runs a task's own parser. */
+  role: "setup" | "solver" | "verifier" | "parser";
+  image?: string;
+  /** Where the task wants its workspace. It may not exist yet. */
+  workdir: string;
+  /** `uid:gid`, a name, or null for the image's own. */
+  user: string | null;
+  /** Whether root keeps the backend's usual powers (chown, setuid). Otherwise all capabilities are dropped. */
+  rootPowers: boolean;
+  network: Network;
+  limits: Limits;
+  env: Record<string, string>;
+  owner: Owner;
+  /** The sandbox ends by itself after this long, should proctor die. */
+  lifetimeSeconds: number;
+}
+
+/** A failed command is a result. A sandbox that is gone or unreachable is an exception. */
+export interface Sandbox {
+  id: string;
+  /** The workspace as commands see it: `spec.workdir`, unless the backend has no file system of its own. */
+  workdir: string;
+  /** A writable folder outside the workspace, as commands see it. It exists, and snapshots include it. */
+  scratch: string;
+  exec(request: ExecRequest): Promise<ExecStatus>;
+  /** Unpacks a tar archive into an existing folder, replacing what is there. The sandbox's user owns the files. */
+  upload(dir: string, archive: Bytes): Promise<void>;
+  /** A tar archive of a file or folder, under its base name, with links kept as links. Null if there is none. */
+  download(path: string): Promise<Bytes | null>;
+  /** What is in force, read back from the backend. Leave out what cannot be read back. */
+  describe(): Promise<Effective>;
+  /** Stores the file system, without processes, as an image under `key`, and returns its id. */
+  snapshot?(key: string): Promise<string>;
+  /** Kills every process, removes the sandbox and checks that it is gone. Never throws; may be repeated. */
+  remove(): Promise<Removal>;
+}
+
+export interface ExecRequest {
+  argv: string[];
+  cwd: string;
+  /** Added to the sandbox's environment. */
+  env?: Record<string, string>;
+  /** Closed at its end; closed at once when absent. */
+  stdin?: Uint8Array | Bytes;
+  /** Await what a sink returns. proctor bounds the output, so a backend need not. */
+  stdout: Sink;
+  stderr: Sink;
+  /** At the timeout, kill the command and all that it started, and return. */
+  timeoutMs: number;
+  /** On abort, kill likewise, and throw the signal's reason. */
+  signal: AbortSignal;
+}
+
+export interface ExecStatus {
+  /** Null after a timeout. 126 or 127 when the program cannot be started; 128 + n after signal n. */
+  exitCode: number | null;
+  timedOut: boolean;
+  /** The signal's number, where the backend can tell a signal from an exit. */
+  signal?: number;
+  /** The memory limit killed a process while the command ran. */
+  outOfMemory?: boolean;
+}
+
+export interface Effective {
+  limits?: Partial<Limits>;
+  network?: Network;
+  user?: string;
+  /** The backend's own receipt, stored as it is. It never reaches reviewers. */
+  receipt?: Record<string, Json>;
+}
+
+export interface Removal {
+  status: "confirmed" | "failed" | "unknown";
+  error?: string;
+}
+
+export interface ListedSandbox {
+  id: string;
+  owner: Owner;
+  /** ISO 8601. */
+  expiresAt: string;
+}
+
+// The workspace, as solvers and extractors use it
+
+export interface Workspace {
+  /** The absolute path. Relative paths below start here. */
+  dir: string;
+  scratch: string;
+  capabilities: readonly Capability[];
+  exec(argv: string[], options?: ExecOptions): Promise<ExecResult>;
+  /** Null unless `path` is a regular file. Throws past `maxBytes` (default 64 MiB). */
+  readFile(path: string, options?: { maxBytes?: number }): Promise<Uint8Array | null>;
+  /** Makes missing folders. The default mode is 0o644. */
+  writeFile(path: string, content: string | Uint8Array, options?: { mode?: number }): Promise<void>;
+}
+
+export interface ExecOptions {
+  cwd?: string;
+  env?: Record<string, string>;
+  stdin?: string | Uint8Array | Bytes;
+  /** Default: the time that is left for this phase. */
+  timeoutMs?: number;
+  signal?: AbortSignal;
+  /** Per stream; default 1 MiB. */
+  maxOutputBytes?: number;
+  /** What to keep of a longer stream: both ends around a marker (the default), or only the start. */
+  keep?: "ends" | "start";
+  /** Receive every byte as it comes, whatever is kept. */
+  onStdout?: Sink;
+  onStderr?: Sink;
+}
+
+export interface ExecResult extends ExecStatus {
+  stdout: Uint8Array;
+  stderr: Uint8Array;
+  stdoutTruncated: boolean;
+  stderrTruncated: boolean;
+}
+
+// Solvers
+
+export interface Solver {
+  description: string;
+  options?: OptionSpecs;
+  /** Planning refuses a sandbox that lacks one of these. */
+  needs?: readonly Capability[];
+  /** Whether it calls the configuration's model. Default: never. */
+  model?: "required" | "optional";
+  /** An oracle is shown the check and the fix, and is recorded as one. */
+  oracle?: boolean;
+  /** It answers with text alone: no sandbox is made, nothing is graded, and `workspace` must not be used. */
+  textOnly?: boolean;
+  /** Throws when this configuration cannot run. Runs before any output is written. */
+  preflight?(context: Setting): void | Promise<void>;
+  /**
+   * Installs and checks what the solver needs in the sandbox, outside the workspace. The result is cached as a
+   * layer where the backend has snapshots. Returns versions to record.
+   */
+  equip?(context: EquipContext): Promise<Record<string, string>>;
+  solve(context: SolveContext): Promise<SolveResult>;
+}
+
+export interface Setting {
+  options: Options;
+  model?: { provider: string; name: string };
+  /** Those of the configuration's sandbox. */
+  capabilities: readonly Capability[];
+}
+
+/** A host folder, built once, that a solver needs inside the sandbox. */
+export interface Toolkit {
+  name: string;
+  dir: string;
+  hash: string;
+}
+
+export interface EquipContext extends Setting {
+  workspace: Workspace;
+  signal: AbortSignal;
+  /** Copies the folder to `<scratch>/toolkits/<name>`, and returns that path. */
+  install(toolkit: Toolkit): Promise<string>;
+  /** Installs the gateway's relay with a Node that runs in this image, and returns that Node's path. */
+  installRelay(): Promise<string>;
+}
+
+export interface SolveContext extends Setting {
+  taskId: string;
+  prompt: string;
+  /** A pack task's `command` and `lane`. */
+  command?: string[];
+  lane?: string;
+  workspace: Workspace;
+  /** Aborts at the time limit, at a token limit and on Ctrl-C. What was changed by then is still graded. */
+  signal: AbortSignal;
+  /** Present when the solver uses a model and the sandbox has no `secret-references`. */
+  gateway?: Gateway;
+  /** Only for oracles. */
+  oracle?: Oracle;
+  /** Applies a git patch to the starting state, whole or not at all. One that does not apply is `unresolved`. */
+  applyPatch(patch: Uint8Array): Promise<{ applied: boolean; reason?: string }>;
+  /** Adds an event to the attempt's trajectory. */
+  emit(event: TrajectoryEvent): void;
+  /** Opens `agent/<name>` in the attempt's folder. Known secrets are removed on the way. */
+  log(name: string): Sink;
+  /** Makes a streaming validator for Pi's JSON mode. */
+  piValidator(options: PiValidatorOptions): Promise<PiValidator>;
+  /** SHA-256 of a value's canonical JSON. */
+  digest(value: Json): string;
+}
+
+export interface SolveResult {
+  /** Why the solver stopped. A failure of the provider or the sandbox is thrown instead, as a fault. */
+  stop: "completed" | "failed" | "timed_out" | "limit";
+  detail?: string;
+  /** The final answer, or what a command printed. */
+  output?: string;
+  stderr?: string;
+  outputTruncated?: boolean;
+  /** Minus the signal's number, if one is known to have killed the command. */
+  exitCode?: number | null;
+  /** From a solver that emitted events: whether they tell the whole story. */
+  trajectory?: { complete: boolean; reason?: string };
+  /** Only what the provider reported. */
+  usage?: Usage;
+}
+
+export interface Oracle {
+  /** Applies the golden patch or runs the task's solution. Throws if the task has none. */
+  applyFix(): Promise<SolveResult>;
+  /** The paths that the golden patch changes. */
+  fixPaths: string[];
+  failToPass: string[];
+  passToPass: string[];
+  /** The files of the starting state that a solver's change can reach the tests through. */
+  sourcePaths: string[];
+  /** Runs the check, in a fresh sandbox, on the starting state with these files replaced. */
+  tryFiles(files: Record<string, string | Uint8Array>): Promise<{ regressions: string[] }>;
+}
+
+/** The attempt's way to its model. The key is added on the host, and requests are checked and metered there. */
+export interface Gateway {
+  api: "openai" | "anthropic";
+  /** For a client on the host: use both, with any placeholder as the key. */
+  baseUrl: string;
+  fetch(input: string | URL | Request, init?: RequestInit): Promise<Response>;
+  /** For a client in the sandbox: starts the relay. `env` holds the usual base URL and key variables. */
+  relay(): Promise<{ baseUrl: string; env: Record<string, string> }>;
+}
+
+// Trajectories
+
+/** `input_tokens` leaves out cached tokens. */
+export interface Usage {
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  cost_usd?: number;
+}
+
+/**
+ * A model's turn is one `model_call`, then its reasoning, its text and its tool calls. A complete trajectory
+ * ends with the only `final_output`, then `termination`. Call ids are unique. Times are ISO 8601 in UTC.
+ */
+export type TrajectoryEvent =
+  & { timestamp?: string }
+  & (
+    | { kind: "user_message"; content: string }
+    | { kind: "model_call"; stop_reason: string; model?: string; usage?: Usage; duration_ms?: number }
+    | {
+      kind: "assistant_reasoning" | "assistant_message" | "final_output";
+      content: string;
+      stop_reason: string;
+    }
+    | { kind: "tool_call"; call_id: string; tool_name: string; arguments: { [key: string]: Json } }
+    | { kind: "tool_result" | "tool_error"; call_id: string; tool_name: string; result?: Json }
+    | { kind: "error"; content: string }
+    | { kind: "termination"; content: string }
+  );
+
+export interface PiValidatorOptions {
+  onEvent?(event: TrajectoryEvent): void;
+  /** Every line with its LF, byte for byte, even after a rule is broken. `update` marks `message_update`. */
+  onLine?(line: Uint8Array, update: boolean): void;
+}
+
+export interface PiValidator {
+  push(chunk: Uint8Array): void;
+  end(): PiVerdict;
+}
+
+export interface PiVerdict {
+  well_formed: boolean;
+  complete: boolean;
+  tool_calls: number;
+  final_text: string | null;
+  /** Why it is not complete; for a malformed stream, the line and the rule. */
+  reason: string | null;
+  /** The provider's last error, when that is what ended the stream. */
+  provider_error: string | null;
+  usage: Usage | null;
+}
+
+// Extractors
+
+/** Turns a test run into one status per test. Its name is a bundle's `tests.report.format`. */
+export interface Extractor {
+  description: string;
+  /** The other keys of `tests.report`. */
+  options?: OptionSpecs;
+  /** Returns no results for a missing or damaged report. Throws only when the task itself is at fault. */
+  extract(context: ExtractContext): TestResult[] | Promise<TestResult[]>;
+}
+
+export interface ExtractContext {
+  options: Options;
+  /** The files at `{report}` or `report.path`: one, or those of a folder. */
+  reports: Uint8Array[];
+  stdout: Uint8Array;
+  stderr: Uint8Array;
+  /** The workspace's path while the tests ran. */
+  workdir: string;
+  /** The ids that the task declares. A test that one of them names is returned under that id. */
+  declared: string[];
+  /** The paths of the repository's files, hidden ones included. */
+  paths: string[];
+  /** A fresh sandbox that the solver's patch never touched. The task's own scripts are in `<scratch>/check`. */
+  sandbox(): Promise<Workspace>;
+}
+
+export interface TestResult {
+  id: string;
+  status: "passed" | "failed" | "error" | "skipped";
+  duration_ms?: number;
+  message?: string;
+}

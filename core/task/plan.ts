@@ -1,0 +1,53 @@
+import type { Json } from "../plugin.ts";
+import type { Task } from "./task.ts";
+
+export interface Configuration {
+  id: string;
+  solver: string;
+  /** Null for a solver that needs none. */
+  sandbox: string | null;
+  model: { provider: string; name: string } | null;
+  options: { solver: Record<string, Json>; sandbox: Record<string, Json> };
+}
+
+/** How a cell is named in Mogil Bench's files. Packs supply these; other tasks get defaults. */
+export interface Labels {
+  category: string;
+  lane: string;
+  privacy_class: string;
+  provider: string;
+  model: string;
+  harness: { name: string; version: string; sdk?: string };
+}
+
+/** One task under one configuration. */
+export interface Cell {
+  logical_id: string;
+  task: Task;
+  configuration: Configuration;
+  labels: Labels;
+  /** A patch that the `patch` solver is given for this task, from `--patch` or `--predictions`. */
+  patch?: Uint8Array;
+}
+
+export interface PackIdentity {
+  id: string;
+  revision: string;
+  fingerprint: string;
+}
+
+/** What a run does. Its order, cells outer and attempt numbers inner, is the order of all output. */
+export interface Plan {
+  /** For tasks from outside a pack, made from their content. */
+  pack: PackIdentity;
+  cells: Cell[];
+  attempts: number;
+}
+
+export interface PlannedAttempt {
+  cell: Cell;
+  /** From 1. */
+  number: number;
+  attempt_id: string;
+  record_id: string;
+}

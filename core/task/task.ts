@@ -1,0 +1,136 @@
+import { type FileSet, hashOfSet, NO_FILES } from "../files/file_set.ts";
+import { digest } from "../json.ts";
+import type { Json, Limits, Network } from "../plugin.ts";
+
+/** Whatever its spelling, a task is plain data plus sets of files. A run root stores it in this shape. */
+export interface Task {
+  spec: TaskSpec;
+  files: TaskFiles;
+  /** Of the spec and every file. */
+  hash: string;
+}
+
+export interface TaskFiles {
+  /** Laid into the workspace at the start. */
+  workspace: FileSet;
+  /** Laid over the workspace after the patch. The same paths are absent while the solver works. */
+  hidden: FileSet;
+  /** The check's own scripts. They go to `check.dir`, only in sandboxes that grade. */
+  check: FileSet;
+  /** `patch.diff`, or the solution's folder. */
+  fix: FileSet;
+  /** The build context. */
+  image: FileSet;
+}
+
+export interface TaskSpec {
+  id: string;
+  format: "bundle" | "pack" | "harbor";
+  prompt: string;
+  /** Null when the task names none. */
+  image: TaskImage | null;
+  workspace: {
+    /** Absolute. Null means the image's working directory. */
+    path: string | null;
+    /** Whether the image brings the workspace, so that the task cannot run without one. */
+    in_image: boolean;
+    base_commit?: string;
+  };
+  /**
+   * A shell line that installs hidden tests from the repository's history. It runs once, before that history is
+   * cut, and what it changes becomes hidden files.
+   */
+  hidden_command?: string;
+  /** A path in `files.check`: a git patch against the starting state whose results become hidden files. */
+  hidden_patch?: string;
+  check: Check | null;
+  /** `patch` is `files.fix`'s `patch.diff`. A `script` runs after `files.fix` is copied to `dir`. */
+  fix:
+    | { kind: "patch" }
+    | { kind: "script"; dir: string; argv: string[]; env: Record<string, string> }
+    | null;
+  capture: "patch" | "snapshot";
+  solver: Environment;
+  verifier: Environment;
+  /** Globs, beyond the built-in rules, whose changes are set aside before the check. */
+  protect: string[];
+  /** A pack task's own argv and lane. */
+  command?: string[];
+  lane?: string;
+  /** Why the task must not run, such as a denied program. Each of its attempts is an `error`. */
+  refusal?: { code: string; message: string };
+  /** Where the task came from. Solvers never see it. */
+  metadata?: Record<string, Json>;
+}
+
+export type TaskImage =
+  | { ref: string; platform?: string }
+  | { dockerfile: string; platform?: string; timeout_seconds: number };
+
+export interface Environment {
+  /** `uid:gid`, a name, or null for the image's own. */
+  user: string | null;
+  root_powers: boolean;
+  network: Network;
+  limits: Limits;
+  /** In a Harbor task, values may hold `${VAR}` or `${VAR:-default}`, filled from the host when a sandbox starts. */
+  env: Record<string, string>;
+  timeout_seconds: number;
+}
+
+export type Check = TestsCheck | CommandCheck | RewardCheck;
+
+export interface TestsCheck {
+  kind: "tests";
+  /** `{report}` becomes a fresh path, and `{check}` the folder of `files.check`. */
+  command: string[];
+  report: { format: string; path?: string; options: Record<string, Json> };
+  fail_to_pass: string[];
+  pass_to_pass: string[];
+}
+
+export interface CommandCheck {
+  kind: "command";
+  argv: string[];
+  /** Where `files.check` goes. Every `__CANARY__` in those files becomes a fresh canary. */
+  dir?: string;
+  expected_exit_code: number;
+  stdout_contains: string | null;
+  /** Whether it must be shown to fail on the untouched workspace. */
+  must_fail_untouched: boolean;
+  /** Whether it runs only after the solver stopped with `completed`. */
+  needs_clean_stop: boolean;
+}
+
+/** Harbor's protocol: `argv` writes `/logs/verifier/reward.json` or `reward.txt`. */
+export interface RewardCheck {
+  kind: "reward";
+  argv: string[];
+  dir: string;
+}
+
+export const SANDBOX_USER = "1000:1000";
+
+export function defaultEnvironment(timeoutSeconds: number): Environment {
+  return {
+    user: SANDBOX_USER,
+    root_powers: false,
+    network: { mode: "none" },
+    limits: { cpus: 2, memory_mb: 4096, pids: 1024 },
+    env: {},
+    timeout_seconds: timeoutSeconds,
+  };
+}
+
+export function makeTask(spec: TaskSpec, given: Partial<TaskFiles>): Task {
+  const files = {
+    workspace: NO_FILES,
+    hidden: NO_FILES,
+    check: NO_FILES,
+    fix: NO_FILES,
+    image: NO_FILES,
+    ...given,
+  };
+  const hashes = Object.fromEntries(Object.entries(files).map(([name, set]) => [name, hashOfSet(set)]));
+  return { spec, files, hash: digest({ spec, files: hashes }) };
+}
