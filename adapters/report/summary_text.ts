@@ -1,0 +1,61 @@
+import { amount, dollars, duration, percent, percentRange } from "../../core/statistics/figures.ts";
+import type { ConfigurationStatistics, Rate, Summary } from "../../core/statistics/summary.ts";
+import { table } from "../cli/table.ts";
+
+export interface Grid {
+  header: string[];
+  rows: string[][];
+}
+
+/** A configuration under the name that tells it from the others shown. */
+type Named = ConfigurationStatistics & { label?: string };
+
+export function summaryText({ configurations }: Summary): string {
+  if (!configurations.length) return "";
+  const { header, rows } = summaryGrid(configurations);
+  return table(header, rows);
+}
+
+/** One row for each configuration. A column in which nobody has anything to say is left out. */
+export function summaryGrid(configurations: Named[]): Grid {
+  const k = sharedK(configurations);
+  const anyErrors = configurations.some((each) => each.verdicts.error > 0);
+  const columns: [string, (of: Named) => string | false | null | undefined][] = [
+    ["Configuration", (of) => of.label ?? of.configuration_id],
+    ["Tasks", (of) => String(of.tasks)],
+    ["Resolved", (of) => of.resolve_rate && rateText(of.resolve_rate)],
+    ["95% interval", (of) => of.resolve_rate && percentRange(of.resolve_rate)],
+    ["Errors", (of) => anyErrors && String(of.verdicts.error)],
+    [
+      "Without errors",
+      (of) => anyErrors && of.resolve_rate_without_errors && rateText(of.resolve_rate_without_errors),
+    ],
+    ["Ungraded", (of) => of.verdicts.ungraded > 0 && String(of.verdicts.ungraded)],
+    ["Timeouts", (of) => of.timeouts > 0 && String(of.timeouts)],
+    [`pass@${k}`, (of) => k > 1 && k in of.pass_at_k && percent(of.pass_at_k[k])],
+    [`pass^${k}`, (of) => k > 1 && k in of.pass_hat_k && percent(of.pass_hat_k[k])],
+    ["Median time", (of) => of.time && duration(of.time.median_ms)],
+    ["Tokens", (of) => of.tokens && amount(of.tokens.total) + coverage(of.tokens, of)],
+    ["Cost", (of) => of.cost && dollars(of.cost.total_usd) + coverage(of.cost, of)],
+  ];
+  const shown = columns.filter(([, cell]) => configurations.some(cell));
+  return {
+    header: shown.map(([name]) => name),
+    rows: configurations.map((each) => shown.map(([, cell]) => cell(each) || "-")),
+  };
+}
+
+/** The highest k that all configurations with repeated attempts have, so that one column compares them. */
+function sharedK(configurations: Named[]): number {
+  const [first = [1], ...others] = configurations.map((each) => Object.keys(each.pass_at_k).map(Number))
+    .filter((ks) => ks.length > 1);
+  return Math.max(...first.filter((k) => others.every((ks) => ks.includes(k))));
+}
+
+function rateText({ rate, resolved, attempts }: Rate): string {
+  return `${percent(rate)} (${resolved}/${attempts})`;
+}
+
+function coverage(reported: { attempts: number }, of: Named): string {
+  return reported.attempts < of.attempts ? ` (${reported.attempts} of ${of.attempts} attempts)` : "";
+}

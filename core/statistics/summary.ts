@@ -1,0 +1,112 @@
+import { type Interval, mean, passAtK, passHatK, quantile, sum, wilson } from "./estimates.ts";
+import { type Counts, type Row, type Score, scores, type Tally, tally, type Tokens } from "./tally.ts";
+
+/** `rate` is the mean over tasks of each task's share of resolved attempts; the interval is at 95%. */
+export interface Rate extends Interval {
+  rate: number;
+  resolved: number;
+  attempts: number;
+  tasks: number;
+}
+
+export interface Durations {
+  total_ms: number;
+  mean_ms: number;
+  median_ms: number;
+  p90_ms: number;
+}
+
+export interface ConfigurationStatistics {
+  configuration_id: string;
+  solver: string;
+  model: string | null;
+  tasks: number;
+  attempts: number;
+  verdicts: Counts;
+  /** Solvers that ran out of time. Their changes were graded like any others. */
+  timeouts: number;
+  /** Errors count as failures. Null when nothing was graded. */
+  resolve_rate: Rate | null;
+  resolve_rate_without_errors: Rate | null;
+  /** By k: the chance that one of k attempts is resolved, and that all k are. */
+  pass_at_k: Record<string, number>;
+  pass_hat_k: Record<string, number>;
+  time: Durations | null;
+  solver_time: Durations | null;
+  /** Tokens and cost cover only the `attempts` whose provider reported them, and are null when none did. */
+  tokens: (Tokens & { total: number }) | null;
+  cost: { attempts: number; total_usd: number } | null;
+}
+
+export interface Summary {
+  configurations: ConfigurationStatistics[];
+}
+
+const USUAL_K = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 16, 20, 32, 50, 64, 100];
+
+export async function summarise(rows: Iterable<Row> | AsyncIterable<Row>): Promise<Summary> {
+  return { configurations: (await tally(rows)).map(statisticsOf) };
+}
+
+export function statisticsOf(tally: Tally): ConfigurationStatistics {
+  const { configuration_id, solver, model, tasks, timeouts, tokens, costs } = tally;
+  const scored = scores(tally);
+  const count = (verdict: keyof Counts) => sum([...tasks.values()].map((task) => task[verdict]));
+  return {
+    configuration_id,
+    solver,
+    model,
+    tasks: tasks.size,
+    attempts: tally.durations.length,
+    verdicts: {
+      resolved: count("resolved"),
+      unresolved: count("unresolved"),
+      error: count("error"),
+      ungraded: count("ungraded"),
+    },
+    timeouts,
+    resolve_rate: rateOf(scored),
+    resolve_rate_without_errors: rateOf(scores(tally, "left_out")),
+    pass_at_k: byK(scored, passAtK),
+    pass_hat_k: byK(scored, passHatK),
+    time: durationsOf(tally.durations),
+    solver_time: durationsOf(tally.solverDurations),
+    tokens: tokens.attempts
+      ? { ...tokens, total: tokens.input + tokens.output + tokens.cache_read + tokens.cache_write }
+      : null,
+    cost: costs.length ? { attempts: costs.length, total_usd: sum(costs) } : null,
+  };
+}
+
+function rateOf(scored: Score[]): Rate | null {
+  if (!scored.length) return null;
+  const rate = mean(scored.map((task) => task.resolved / task.attempts));
+  return {
+    rate,
+    ...wilson(rate, scored.length),
+    resolved: sum(scored.map((task) => task.resolved)),
+    attempts: sum(scored.map((task) => task.attempts)),
+    tasks: scored.length,
+  };
+}
+
+/** No unbiased estimate exists for a k above the fewest attempts that any task has. */
+function byK(scored: Score[], estimate: typeof passAtK): Record<string, number> {
+  if (!scored.length) return {};
+  const fewest = scored.reduce((least, task) => Math.min(least, task.attempts), Infinity);
+  return Object.fromEntries(
+    [...USUAL_K.filter((k) => k < fewest), fewest]
+      .map((k) => [k, mean(scored.map((task) => estimate(task.resolved, task.attempts, k)))]),
+  );
+}
+
+function durationsOf(values: number[]): Durations | null {
+  if (!values.length) return null;
+  const sorted = Float64Array.from(values).sort();
+  return {
+    total_ms: Math.round(sum(values)),
+    mean_ms: Math.round(mean(values)),
+    median_ms: Math.round(quantile(sorted, 0.5)),
+    p90_ms: Math.round(quantile(sorted, 0.9)),
+  };
+}

@@ -1,0 +1,104 @@
+import type { AttemptRecord, SolverRecord, Verdict } from "../engine/record.ts";
+import type { Configuration } from "../task/plan.ts";
+
+/** What statistics read of an attempt. An `AttemptRecord` is one. */
+export interface Row
+  extends Pick<AttemptRecord, "task_id" | "task_hash" | "configuration_id" | "verdict" | "duration_ms"> {
+  configuration: Pick<Configuration, "solver" | "model">;
+  solver: Pick<SolverRecord, "stop" | "usage" | "duration_ms"> | null;
+}
+
+export type Counts = Record<Verdict, number>;
+
+export interface TaskTally extends Counts {
+  id: string;
+  hash: string;
+}
+
+/** Totals over the `attempts` whose provider reported usage. */
+export interface Tokens {
+  attempts: number;
+  input: number;
+  output: number;
+  cache_read: number;
+  cache_write: number;
+}
+
+/** One configuration's attempts in one run, reduced to a few numbers each. */
+export interface Tally {
+  configuration_id: string;
+  solver: string;
+  model: string | null;
+  /** By task id, in the order of the plan. */
+  tasks: Map<string, TaskTally>;
+  timeouts: number;
+  durations: number[];
+  solverDurations: number[];
+  tokens: Tokens;
+  costs: number[];
+}
+
+export function noCounts(): Counts {
+  return { resolved: 0, unresolved: 0, error: 0, ungraded: 0 };
+}
+
+/** Reads the rows once and keeps none of them. Configurations come in the order of their first row. */
+export async function tally(rows: Iterable<Row> | AsyncIterable<Row>): Promise<Tally[]> {
+  const tallies = new Map<string, Tally>();
+  for await (const row of rows) {
+    const found = tallies.get(row.configuration_id) ?? emptyTally(row);
+    tallies.set(row.configuration_id, found);
+    add(found, row);
+  }
+  return [...tallies.values()];
+}
+
+function emptyTally({ configuration_id, configuration: { solver, model } }: Row): Tally {
+  return {
+    configuration_id,
+    solver,
+    model: model && `${model.provider}/${model.name}`,
+    tasks: new Map(),
+    timeouts: 0,
+    durations: [],
+    solverDurations: [],
+    tokens: { attempts: 0, input: 0, output: 0, cache_read: 0, cache_write: 0 },
+    costs: [],
+  };
+}
+
+function add(into: Tally, row: Row): void {
+  const task = into.tasks.get(row.task_id) ?? { id: row.task_id, hash: row.task_hash, ...noCounts() };
+  into.tasks.set(row.task_id, task);
+  task[row.verdict]++;
+  into.durations.push(row.duration_ms);
+  if (!row.solver) return;
+  const { stop, usage, duration_ms } = row.solver;
+  into.solverDurations.push(duration_ms);
+  if (stop === "timed_out") into.timeouts++;
+  if (!usage) return;
+  into.tokens.attempts++;
+  into.tokens.input += usage.input_tokens;
+  into.tokens.output += usage.output_tokens;
+  into.tokens.cache_read += usage.cache_read_tokens;
+  into.tokens.cache_write += usage.cache_write_tokens;
+  if (usage.cost_usd !== undefined) into.costs.push(usage.cost_usd);
+}
+
+/** A task's resolved attempts, out of those that count. */
+export interface Score {
+  id: string;
+  hash: string;
+  resolved: number;
+  attempts: number;
+}
+
+/** Leaves out tasks without a check, and those with no attempt that counts. */
+export function scores({ tasks }: Tally, errors: "as_failures" | "left_out" = "as_failures"): Score[] {
+  return [...tasks.values()]
+    .filter((task) => task.resolved + task.unresolved > 0 || task.ungraded === 0)
+    .map(({ id, hash, resolved, unresolved, error }) => {
+      return { id, hash, resolved, attempts: resolved + unresolved + (errors === "left_out" ? 0 : error) };
+    })
+    .filter((score) => score.attempts > 0);
+}
