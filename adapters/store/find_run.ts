@@ -1,0 +1,50 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { Fault } from "../../core/fault.ts";
+import { listSome } from "../../core/text.ts";
+import { readAudit } from "./audit/database.ts";
+import { runsWithPrefix } from "./audit/queries.ts";
+import { isRunRoot, PLAN_FILE } from "./layout.ts";
+import { readPlan } from "./plan_file.ts";
+
+export interface RunPlace {
+  id: string;
+  root: string;
+}
+
+/** The run roots directly inside a folder. A damaged one is passed over. */
+export async function* runsIn(runsDir: string): AsyncGenerator<RunPlace> {
+  for (const name of existsSync(runsDir) ? readdirSync(runsDir).sort() : []) {
+    const root = join(runsDir, name);
+    const plan = !name.startsWith(".") && isRunRoot(root) && await readPlan(root).catch(() => undefined);
+    if (plan) yield { id: plan.run_id, root };
+  }
+}
+
+/** The database is the quick way. The folder is searched only for a run that it does not know, or has lost. */
+async function matching(prefix: string, runsDir: string): Promise<RunPlace[]> {
+  const known = readAudit(runsDir, (audit) => runsWithPrefix(audit, prefix)) ?? [];
+  if (known.length > 1) return known;
+  // Another run may have been written to the same --output-dir since.
+  const plan = known.length ? await readPlan(known[0].root).catch(() => undefined) : undefined;
+  if (plan && plan.run_id === known[0].id) return known;
+  const found = new Map<string, RunPlace>();
+  for await (const place of runsIn(runsDir)) if (place.id.startsWith(prefix)) found.set(place.id, place);
+  return [...found.values()];
+}
+
+/** The absolute root of the run that an id, a unique prefix or a path names. */
+export async function findRun(reference: string, runsDir: string): Promise<string> {
+  const named = reference && [resolve(reference), resolve(runsDir, reference)].find(isRunRoot);
+  if (named) return named;
+  const places = reference ? await matching(reference, runsDir) : [];
+  if (places.length === 1) return places[0].root;
+  if (places.length) {
+    const ids = listSome(places.map((place) => place.id));
+    throw new Fault("ambiguous_run", `"${reference}" starts several run ids (${ids}); give more of the id`);
+  }
+  const message = existsSync(reference)
+    ? `${reference} is not a proctor run root, as it holds no ${PLAN_FILE}; give a run's folder or id`
+    : `there is no run "${reference}" in ${runsDir}; see "proctor history", or give --runs-dir or the run's path`;
+  throw new Fault("unknown_run", message, { exitCode: 1 });
+}

@@ -1,0 +1,22 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+
+/** The names inside a run root. */
+export const PLAN_FILE = "plan.json";
+export const REPORT_FILE = "report.json";
+export const CHECKSUMS_FILE = "checksums.sha256";
+export const LOCK_FILE = ".lock";
+export const TASKS_DIR = "tasks";
+export const PATCHES_DIR = "patches";
+export const RESULTS_DIR = "results";
+export const STAGING_DIR = "staging";
+export const REPLACED_DIR = "replaced";
+
+export function isRunRoot(path: string): boolean {
+  return existsSync(join(path, PLAN_FILE));
+}
+
+/** Where a sealed attempt lies, relative to the root. */
+export function attemptPath(logicalId: string, attemptId: string): string {
+  return `${RESULTS_DIR}/${logicalId}/${attemptId}`;
+}

@@ -1,0 +1,22 @@
+import { join } from "node:path";
+import { Fault, messageOf } from "../../core/fault.ts";
+import { LOCK_FILE } from "./layout.ts";
+import { isBusy, openDatabase } from "./sqlite.ts";
+
+/**
+ * Holds a run root until disposed. The lock is the kernel's, taken through SQLite on an empty file, because no
+ * `node:` module offers one. It ends with the process however that dies, and a copy of the folder is not locked.
+ */
+export function lockRun(root: string): Disposable {
+  let database;
+  try {
+    database = openDatabase(join(root, LOCK_FILE));
+    database.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+  } catch (cause) {
+    database?.close();
+    throw isBusy(cause)
+      ? new Fault("run_locked", `another proctor process holds the run ${root}; wait for it, or stop it`)
+      : new Fault("io", `cannot lock ${root} (${messageOf(cause)}); check its permissions`, { cause });
+  }
+  return { [Symbol.dispose]: () => database.close() };
+}

@@ -1,0 +1,72 @@
+import { join } from "node:path";
+import * as z from "zod";
+import type { Configuration, Labels } from "../../core/task/plan.ts";
+import { PLAN_FILE } from "./layout.ts";
+import { readStored } from "./stored_json.ts";
+
+export const MAX_ATTEMPTS = 1000;
+
+// Ids and hashes become paths, so a plan from elsewhere must not get to choose them freely.
+const hash = z.string().regex(/^[0-9a-f]{64}$/);
+const count = z.number().nonnegative();
+const shaped = <T>(shape: z.ZodRawShape) => z.object(shape) as unknown as z.ZodType<T>;
+
+const settingsSchema = z.object({
+  jobs: count.optional(),
+  retries: count,
+  timeout_seconds: count.optional(),
+  max_tokens: count.optional(),
+  max_requests: count.optional(),
+  budget_tokens: count.optional(),
+  prune_images: z.boolean(),
+  /** Whether the verdicts decide the exit code: `--strict`, or a run of a single task. */
+  strict: z.boolean(),
+});
+
+const sourceSchema = z.object({
+  kind: z.enum(["pack", "task"]),
+  path: z.string(),
+  image: z.string().optional(),
+  /** Of all that was read there. */
+  digest: hash,
+});
+
+const planSchema = z.object({
+  version: z.literal(1),
+  run_id: z.string().regex(/^[\w-]{1,64}$/),
+  created_at: z.iso.datetime(),
+  proctor_version: z.string(),
+  /** Where and how the run was made. */
+  origin: z.object({ host: z.string(), root: z.string(), cwd: z.string(), argv: z.array(z.string()) }),
+  /** The run whose patches this one grades again. */
+  regrade_of: z.string().optional(),
+  label: z.string().optional(),
+  pack: z.object({ id: z.string(), revision: z.string(), fingerprint: z.string() }),
+  attempts: z.int().min(1).max(MAX_ATTEMPTS),
+  settings: settingsSchema,
+  sources: z.array(sourceSchema),
+  cells: z.array(z.object({
+    logical_id: z.string().regex(/^mogil-[0-9a-f]{64}$/),
+    task_id: z.string(),
+    task_hash: hash,
+    configuration: shaped<Configuration>({
+      id: z.string(),
+      solver: z.string(),
+      sandbox: z.string().nullable(),
+      options: z.object({ solver: z.object({}), sandbox: z.object({}) }),
+    }),
+    labels: shaped<Labels>({ provider: z.string(), model: z.string() }),
+    patch_sha256: hash.optional(),
+  })),
+});
+
+/** A run root's `plan.json`: all that `resume` needs, with tasks and patches named by hash. */
+export type StoredPlan = z.infer<typeof planSchema>;
+export type StoredCell = StoredPlan["cells"][number];
+export type Settings = z.infer<typeof settingsSchema>;
+/** A place that tasks were read from. */
+export type Source = z.infer<typeof sourceSchema>;
+
+export function readPlan(root: string): Promise<StoredPlan> {
+  return readStored(join(root, PLAN_FILE), planSchema);
+}

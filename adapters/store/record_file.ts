@@ -1,0 +1,21 @@
+import { join } from "node:path";
+import * as z from "zod";
+import type { AttemptRecord } from "../../core/engine/record.ts";
+import { REPORT_FILE } from "./layout.ts";
+import { readStored } from "./stored_json.ts";
+
+/** Enough to tell a record from other JSON. The checksums vouch for the rest. */
+const recordSchema = z.object({
+  version: z.literal(1),
+  task_id: z.string(),
+  task_hash: z.string(),
+  configuration_id: z.string(),
+  attempt_id: z.string(),
+  verdict: z.enum(["resolved", "unresolved", "error", "ungraded"]),
+  phases: z.array(z.object({})),
+  evidence: z.object({}),
+});
+
+export function readRecord(dir: string): Promise<AttemptRecord> {
+  return readStored(join(dir, REPORT_FILE), recordSchema) as Promise<AttemptRecord>;
+}
