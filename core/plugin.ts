@@ -195,6 +195,8 @@ export interface ExecRequest {
   cwd: string;
   /** Added to the sandbox's environment. */
   env?: Record<string, string>;
+  /** Run as root, where the backend has users. Only proctor's own set-up asks, never a solver. */
+  root?: boolean;
   /** Closed at its end; closed at once when absent. */
   stdin?: Uint8Array | Bytes;
   /** Await what a sink returns. proctor bounds the output, so a backend need not. */
@@ -286,6 +288,8 @@ export interface Solver {
   oracle?: boolean;
   /** It answers with text alone: no sandbox is made, nothing is graded, and `workspace` must not be used. */
   textOnly?: boolean;
+  /** False when, in this setting, it reaches its model without the gateway. Default: true. */
+  usesGateway?(setting: Setting): boolean;
   /** Throws when this configuration cannot run. Runs before any output is written. */
   preflight?(context: Setting): void | Promise<void>;
   /**
@@ -363,6 +367,8 @@ export interface SolveResult {
 export interface Oracle {
   /** Applies the golden patch or runs the task's solution. Throws if the task has none. */
   applyFix(): Promise<SolveResult>;
+  /** The patch that the user gave for this task, by `--patch` or `--predictions`. */
+  patch?: Uint8Array;
   /** The paths that the golden patch changes. */
   fixPaths: string[];
   failToPass: string[];

@@ -1,5 +1,6 @@
 import type { Engine } from "../../core/engine/engine.ts";
 import type { Listener } from "../../core/engine/events.ts";
+import type { Host } from "../../core/plugin.ts";
 import type { Secrets } from "../../core/secrets.ts";
 import type { PluginRegistry } from "../plugins/registry.ts";
 
@@ -50,6 +51,8 @@ export interface Context {
   /** Aborts on Ctrl-C or SIGTERM. */
   signal: AbortSignal;
   secrets: Secrets;
+  /** What plugins and the gateway are given. */
+  host: Host;
   /** Writes one line to stderr, with secrets removed and control characters made visible. */
   note(line: string): void;
   plugins(): Promise<PluginRegistry>;

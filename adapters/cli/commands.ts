@@ -1,4 +1,4 @@
-import type { Command } from "./command.ts";
+import type { Command, Flag } from "./command.ts";
 
 export interface Listed {
   summary: string;
@@ -64,4 +64,22 @@ export const COMMANDS: Record<string, Listed> = {
   "doctor": listed("Check that this machine can run tasks", () => import("./commands/doctor.ts")),
   "schema": listed("Print the JSON Schema of a format", () => import("./commands/schema.ts")),
   "completion": listed("Print a shell's completion script", () => import("./commands/completion.ts")),
+};
+
+export const GROUPS: Record<string, string> = {
+  pack: "List and check packs",
+  artifact: "Check and upload eval records",
+  evidence: "Check, rebuild and upload evidence",
+  export: "Write a run in another tool's format",
+  trajectory: "Check an agent's stream",
+  sandbox: "Clean up sandboxes and images",
+  plugin: "List, write and test plugins",
+};
+
+export const GLOBAL_FLAGS: Record<string, Flag> = {
+  "--json": { description: "Print one JSON document, on failure too" },
+  "--runs-dir <dir>": {
+    description: "Where runs and the audit database are (default: PROCTOR_RUNS_DIR, or runs)",
+  },
+  "--plugin <path>": { description: "Load a plugin's file or folder; may be repeated", repeats: true },
 };

@@ -50,6 +50,8 @@ export type Applied =
 export interface Differ {
   /** A git patch, binary files included, that makes these changes. */
   diff(base: FileSet, changes: Changes): Promise<Uint8Array>;
+  /** The paths that a patch reads or writes; none if it cannot be parsed. */
+  touched(patch: Uint8Array): Promise<string[]>;
   /** Works out what a patch does, whole or not at all, and never in reverse. */
   apply(base: FileSet, patch: Uint8Array, skip?: (path: string) => boolean): Promise<Applied>;
 }
@@ -77,6 +79,8 @@ export interface GatewayRequest {
   maxTokens?: number;
   maxRequests?: number;
   signal: AbortSignal;
+  /** Asked before each request. False refuses it: the run's budget is spent, and the engine ends the attempt. */
+  admit(): boolean;
   /** Each reply's tokens, as the provider reported them. */
   onUsage(usage: Usage): void;
   /** A limit of this attempt was reached. The solver is stopped and its changes are graded. */

@@ -1,0 +1,112 @@
+import type { Provided, Registry } from "../../core/engine/ports.ts";
+import type { PluginRecord } from "../../core/engine/record.ts";
+import { Fault } from "../../core/fault.ts";
+import type { Extractor, Host, Plugin, PluginFactory, SandboxProvider, Solver } from "../../core/plugin.ts";
+
+const KINDS = { solvers: "solver", sandboxes: "sandbox", extractors: "extractor" } as const;
+export type Kind = keyof typeof KINDS;
+const SANDBOX_ALIASES = new Map([["docker", "harbor-docker"], ["daytona", "harbor-daytona"]]);
+
+export type BuiltIn = { [K in Kind]?: string[] } & { load(): Promise<{ default: PluginFactory }> };
+
+export interface Loaded {
+  plugin: Plugin;
+  record: PluginRecord;
+}
+
+interface Source {
+  /** Names it in a message. */
+  origin: string;
+  load(): Promise<Loaded>;
+}
+
+/** Built-in and outside plugins, by the names that they provide. A built-in loads when it is first asked for. */
+export class PluginRegistry implements Registry {
+  readonly #sources: Record<Kind, Map<string, Source>> = {
+    solvers: new Map(),
+    sandboxes: new Map(),
+    extractors: new Map(),
+  };
+
+  /** `buildHash` stands for the content of every built-in. */
+  static async create(
+    builtIn: BuiltIn[],
+    paths: string[],
+    host: Host,
+    buildHash: string,
+  ): Promise<PluginRegistry> {
+    const registry = new PluginRegistry();
+    for (const entry of builtIn) {
+      let loaded: Promise<Loaded> | undefined;
+      const load = async (): Promise<Loaded> => {
+        const plugin = await (await entry.load()).default(host);
+        return {
+          plugin,
+          record: { name: plugin.name, version: plugin.version, sha256: buildHash, built_in: true },
+        };
+      };
+      registry.#add((kind) => entry[kind] ?? [], { origin: "proctor itself", load: () => loaded ??= load() });
+    }
+    const seen = new Set<string>();
+    for (const path of paths) {
+      const { loadOutside } = await import("./outside.ts");
+      const loaded = await loadOutside(path, host);
+      // The same plugin may be named by both --plugin and PROCTOR_PLUGINS.
+      if (seen.has(loaded.record.sha256)) continue;
+      seen.add(loaded.record.sha256);
+      const source = { origin: `the plugin at ${path}`, load: () => Promise.resolve(loaded) };
+      registry.#add((kind) => Object.keys(loaded.plugin[kind] ?? {}), source);
+    }
+    return registry;
+  }
+
+  #add(namesOf: (kind: Kind) => string[], source: Source): void {
+    for (const kind of Object.keys(KINDS) as Kind[]) {
+      for (const name of namesOf(kind)) {
+        const taken = this.#sources[kind].get(properName(kind, name));
+        if (taken) {
+          const clash = `${source.origin} provides the ${KINDS[kind]} "${name}", and so does ${taken.origin}`;
+          throw new Fault("duplicate_plugin", `${clash}; rename one or load only one`);
+        }
+        this.#sources[kind].set(name, source);
+      }
+    }
+  }
+
+  names(kind: Kind): string[] {
+    return [...this.#sources[kind].keys()];
+  }
+
+  async #find<T>(kind: Kind, asked: string): Promise<Provided<T>> {
+    const name = properName(kind, asked);
+    const source = this.#sources[kind].get(name);
+    if (!source) {
+      const choices = `choose from ${this.names(kind).join(", ")}, or load its plugin with --plugin`;
+      throw new Fault(`unknown_${KINDS[kind]}`, `there is no ${KINDS[kind]} "${asked}"; ${choices}`);
+    }
+    const { plugin, record } = await source.load();
+    return { name, value: plugin[kind]![name] as T, plugin: record };
+  }
+
+  solver(name: string): Promise<Provided<Solver>> {
+    return this.#find("solvers", name);
+  }
+
+  sandbox(name: string): Promise<Provided<SandboxProvider>> {
+    return this.#find("sandboxes", name);
+  }
+
+  extractor(name: string): Promise<Provided<Extractor>> {
+    return this.#find("extractors", name);
+  }
+
+  /** Loads every plugin. */
+  all(): Promise<Loaded[]> {
+    const sources = new Set(Object.values(this.#sources).flatMap((byName) => [...byName.values()]));
+    return Promise.all([...sources].map((source) => source.load()));
+  }
+}
+
+function properName(kind: Kind, name: string): string {
+  return kind === "sandboxes" && SANDBOX_ALIASES.get(name) || name;
+}
