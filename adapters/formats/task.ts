@@ -1,0 +1,56 @@
+import { existsSync } from "node:fs";
+import { readdir, realpath, stat } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { Fault } from "../../core/fault.ts";
+import type { Task } from "../../core/task/task.ts";
+import { byCodePoint } from "../../core/text.ts";
+
+const MANIFESTS = ["task.json", "task.toml"];
+const MAX_SEARCH_DEPTH = 8;
+
+/** Reads a bundle or a Harbor task, given its folder or its manifest. `image` replaces the task's own. */
+export async function readTask(path: string, options: { image?: string } = {}): Promise<Task> {
+  const dir = await taskFolderOf(path);
+  if (existsSync(join(dir, "task.json"))) return (await import("./bundle/read.ts")).readBundle(dir, options);
+  if (existsSync(join(dir, "task.toml"))) {
+    return (await import("./harbor/read.ts")).readHarborTask(dir, options);
+  }
+  throw new Fault("no_task", `${dir} has no task.json or task.toml; name a bundle or a Harbor task`);
+}
+
+/** The task folders at or below a path, in order of name. It is a fault if there is none. */
+export async function findTasks(path: string): Promise<string[]> {
+  const found: string[] = [];
+  const seen = new Set<string>();
+  const visit = async (dir: string, depth: number): Promise<void> => {
+    const real = await realpath(dir);
+    if (seen.has(real)) return;
+    seen.add(real);
+    const names = (await readdir(dir)).sort(byCodePoint);
+    if (MANIFESTS.some((name) => names.includes(name))) return void found.push(dir);
+    // A run root keeps copies of the tasks that it ran.
+    if (depth === MAX_SEARCH_DEPTH || (names.includes("manifest.json") && names.includes("results"))) return;
+    for (const name of names) {
+      if (name.startsWith(".") || name === "node_modules") continue;
+      const child = join(dir, name);
+      if ((await stat(child).catch(() => undefined))?.isDirectory()) await visit(child, depth + 1);
+    }
+  };
+  await visit(await taskFolderOf(path), 0);
+  if (found.length) return found;
+  throw new Fault(
+    "no_task",
+    `there is no task.json or task.toml in or below ${path}; name a bundle, a Harbor task or a folder of them`,
+  );
+}
+
+/** The folder that a path on the command line means. */
+export async function taskFolderOf(path: string): Promise<string> {
+  if (!existsSync(path)) throw new Fault("no_task", `${path} does not exist; check the path`);
+  if ((await stat(path)).isDirectory()) return path;
+  if (MANIFESTS.includes(basename(path))) return dirname(path);
+  throw new Fault(
+    "no_task",
+    `${path} is a file, not a task; name the folder that holds task.json or task.toml`,
+  );
+}
