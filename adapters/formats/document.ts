@@ -48,7 +48,7 @@ export function parseWith<Schema extends z.ZodType>(
   throw new Fault(code, `${file}: ${problems.join("; ")}`);
 }
 
-function fieldName(path: PropertyKey[]): string {
+export function fieldName(path: PropertyKey[]): string {
   return path.map((key, index) => typeof key === "number" ? `[${key}]` : (index ? "." : "") + String(key))
     .join("");
 }
@@ -64,7 +64,7 @@ const KINDS: Record<string, string> = {
 };
 
 /** Used only where the schema has no message of its own. */
-function plainWords(issue: z.core.$ZodRawIssue): string | undefined {
+export function plainWords(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === "unrecognized_keys") {
     const known = Object.keys((issue.inst as Partial<z.ZodObject> | undefined)?.shape ?? {});
     return `unknown key ${listSome(issue.keys.map(shown))} (the keys here are ${known.join(", ")})`;

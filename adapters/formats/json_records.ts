@@ -1,7 +1,8 @@
 import { Buffer } from "node:buffer";
 import { createReadStream } from "node:fs";
-import { errnoOf, Fault } from "../../core/fault.ts";
+import { Fault } from "../../core/fault.ts";
 import { decode } from "../../core/text.ts";
+import { unreadable } from "../host/files.ts";
 import { MIB, parseJson, readJson } from "./document.ts";
 import { findJsonFlaw } from "./json_flaw.ts";
 
@@ -59,8 +60,7 @@ async function* linesOf(file: string): AsyncGenerator<{ text: string; number: nu
       add(chunk.subarray(start));
     }
   } catch (error) {
-    const problem = { ENOENT: "does not exist", EISDIR: "is a folder" }[errnoOf(error) ?? ""];
-    throw problem ? new Fault("no_file", `${file} ${problem}; name a JSON or JSONL file`) : error;
+    throw error instanceof Fault ? error : unreadable(file, error);
   }
   yield line();
 }
