@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { unescape } from "node:querystring";
 import type { Context } from "../cli/command.ts";
 
 type Settings = Pick<Context, "env" | "secrets" | "note">;
@@ -9,17 +10,36 @@ export interface Langfuse {
   authorization: string;
 }
 
-export type Destination = ({ kind: "langfuse" } & Langfuse) | { kind: "otlp"; url: string };
+export interface Destination {
+  url: string;
+  headers: Record<string, string>;
+  protobuf: boolean;
+}
 
 /** Where the environment asks for traces to go. A setting that cannot work is noted and passed over. */
 export function destinationsOf(settings: Settings): Destination[] {
   if (setting(settings, "OTEL_SDK_DISABLED")?.toLowerCase() === "true") return [];
+  const otlpHeaders = otlpHeadersOf(settings);
+  for (const [name, value] of otlpHeaders) {
+    if (/auth|key|token|secret|password|team/i.test(name)) {
+      settings.secrets.add(value.split(" ").at(-1) ?? "");
+    }
+  }
   const langfuse = langfuseOf(settings);
-  const url = otlpUrlOf(settings);
-  return [
-    ...langfuse ? [{ kind: "langfuse" as const, ...langfuse }] : [],
-    ...url ? [{ kind: "otlp" as const, url }] : [],
-  ];
+  const toLangfuse = langfuse && {
+    url: `${langfuse.baseUrl}/api/public/otel/v1/traces`,
+    headers: {
+      // The exporter adds the OTLP headers to every request, and they hold another service's key.
+      ...Object.fromEntries(otlpHeaders.map(([name]) => [name, ""])),
+      authorization: langfuse.authorization,
+      "x-langfuse-ingestion-version": "4",
+    },
+    protobuf: false,
+  };
+  const toCollector = collectorOf(settings);
+  return [toLangfuse, toCollector?.url === toLangfuse?.url ? undefined : toCollector].filter((each) =>
+    !!each
+  );
 }
 
 export function langfuseOf(settings: Settings): Langfuse | undefined {
@@ -38,11 +58,32 @@ export function langfuseOf(settings: Settings): Langfuse | undefined {
   return url ? { baseUrl: url.replace(/\/+$/, ""), authorization: `Basic ${credentials}` } : undefined;
 }
 
-function otlpUrlOf(settings: Settings): string | undefined {
+function collectorOf(settings: Settings): Destination | undefined {
   if (setting(settings, "OTEL_TRACES_EXPORTER")?.toLowerCase() === "none") return undefined;
-  const [whole, base] = ["OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT"];
-  if (setting(settings, whole)) return urlOf(settings, whole);
-  return setting(settings, base) && urlOf(settings, base)?.replace(/\/*$/, "/v1/traces");
+  const name = otlpNames("ENDPOINT").find((name) => setting(settings, name));
+  const endpoint = name && urlOf(settings, name);
+  if (!endpoint) return undefined;
+  const protocol = otlpNames("PROTOCOL").map((name) => setting(settings, name)).find(Boolean) ?? "http/json";
+  if (protocol !== "http/json" && protocol !== "http/protobuf") {
+    settings.note(
+      `warning: traces cannot be sent by ${protocol}; set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf or http/json`,
+    );
+    return undefined;
+  }
+  const url = name.includes("TRACES") ? endpoint : endpoint.replace(/\/*$/, "/v1/traces");
+  return { url, headers: {}, protobuf: protocol === "http/protobuf" };
+}
+
+/** The variable for traces alone, which wins, and then the one for all signals. */
+function otlpNames(suffix: string): string[] {
+  return [`OTEL_EXPORTER_OTLP_TRACES_${suffix}`, `OTEL_EXPORTER_OTLP_${suffix}`];
+}
+
+function otlpHeadersOf(settings: Settings): [name: string, value: string][] {
+  return otlpNames("HEADERS").flatMap((name) => setting(settings, name)?.split(",") ?? [])
+    .map((pair) => unescape(pair).split(/=(.*)/s))
+    .filter(([name, value]) => name.trim() && value)
+    .map(([name, value]) => [name.trim(), value.trim()]);
 }
 
 function urlOf(settings: Settings, name: string): string | undefined {

@@ -8,10 +8,10 @@ export interface Tracing {
 }
 
 /** Sends each sealed attempt as one trace. With no destination configured it loads nothing. */
-export async function startTracing(context: Context, runId: string): Promise<Tracing> {
+export async function startTracing(context: Context): Promise<Tracing> {
   try {
     const destinations = destinationsOf(context);
-    if (destinations.length) return (await import("./sender.ts")).startSending(context, runId, destinations);
+    if (destinations.length) return await (await import("./sender.ts")).startSending(context, destinations);
   } catch (error) {
     context.note(`warning: tracing is off: ${messageOf(error)}`);
   }

@@ -1,0 +1,52 @@
+import { armsOf, choosePairs } from "../../core/statistics/arms.ts";
+import { compare, type Comparison } from "../../core/statistics/comparison.ts";
+import { type ConfigurationStatistics, statisticsOf } from "../../core/statistics/summary.ts";
+import { type Tally, tally } from "../../core/statistics/tally.ts";
+import type { Run } from "../store/run.ts";
+
+/** Every configuration of some runs, and how they compare. It is what `compare --json` prints. */
+export interface Standings {
+  version: 1;
+  seed: number;
+  /** `missing` counts attempts that were planned and never sealed. */
+  runs: { run_id: string; attempts: number; missing: number }[];
+  configurations: ({ label: string; run_id: string } & ConfigurationStatistics)[];
+  comparisons: Comparison[];
+}
+
+export interface TalliedRun {
+  id: string;
+  planned: number;
+  tallies: Tally[];
+}
+
+export async function tallyRun(run: Run, signal: AbortSignal): Promise<TalliedRun> {
+  async function* rows() {
+    for await (const { record } of run.records()) {
+      signal.throwIfAborted();
+      yield record;
+    }
+  }
+  return { id: run.id, planned: run.planned, tallies: await tally(rows()) };
+}
+
+export function standingsOf(
+  runs: TalliedRun[],
+  { seed = 0, ...named }: { seed?: number; baseline?: string; candidate?: string } = {},
+): Standings {
+  const arms = armsOf(runs.map((run) => run.tallies));
+  return {
+    version: 1,
+    seed,
+    runs: runs.map(({ id, planned, tallies }) => {
+      const attempts = tallies.reduce((count, tally) => count + tally.durations.length, 0);
+      return { run_id: id, attempts, missing: Math.max(0, planned - attempts) };
+    }),
+    configurations: arms.map(({ label, run, tally }) => ({
+      label,
+      run_id: runs[run - 1].id,
+      ...statisticsOf(tally),
+    })),
+    comparisons: choosePairs(arms, named).map(([baseline, candidate]) => compare(baseline, candidate, seed)),
+  };
+}
