@@ -1,0 +1,36 @@
+import * as z from "zod";
+import { Bare } from "../yaml.ts";
+
+/** Each field reads an unquoted or quoted scalar as the kind of value that it wants. */
+
+export function text<T extends z.ZodType>(schema: T) {
+  return z.preprocess((given) => given instanceof Bare ? given.text : given, schema);
+}
+
+export function number(schema: z.ZodNumber) {
+  return z.preprocess((given) => {
+    if (given instanceof Bare) return Number(given.value);
+    return typeof given === "string" && given.trim() && !isNaN(Number(given)) ? Number(given) : given;
+  }, schema);
+}
+
+export const flag = z.preprocess((given) => {
+  const word = given instanceof Bare ? given.text : given;
+  if (typeof word !== "string") return given;
+  if (/^(true|yes|on|t|y|1)$/i.test(word)) return true;
+  return /^(false|no|off|f|n|0)$/i.test(word) ? false : word;
+}, z.boolean());
+
+export const someText = text(z.string().min(1));
+
+export const ID = "[A-Za-z0-9][A-Za-z0-9._-]*";
+export const id = text(
+  z.string().regex(
+    new RegExp(`^${ID}$`),
+    "must start with a letter or digit, then hold only those and . _ -",
+  ),
+);
+
+export function optional<T extends z.ZodType>(schema: T) {
+  return schema.nullable().default(null);
+}
