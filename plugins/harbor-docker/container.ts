@@ -1,0 +1,111 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ListedSandbox, Removal, SandboxSpec } from "../../core/plugin.ts";
+import { absent, type Api, Refusal, refused } from "./api.ts";
+import type { EngineInfo } from "./disk.ts";
+import { KEEPER } from "./scripts.ts";
+
+export const MIB = 1024 * 1024;
+const REMOVAL_TIMEOUT_MS = 60_000;
+const POLL_MS = 50;
+
+export const LABELS = {
+  run: "proctor.run",
+  attempt: "proctor.attempt",
+  process: "proctor.process",
+  role: "proctor.role",
+  expires: "proctor.expires",
+};
+
+/** Creates a container, not yet started. A limit that this engine cannot give is eased; `describe` then shows it. */
+export async function createContainer(api: Api, name: string, spec: SandboxSpec, platform: string) {
+  const { limits, owner } = spec;
+  const lifetime = Math.ceil(spec.lifetimeSeconds);
+  const HostConfig = {
+    AutoRemove: true,
+    NetworkMode: spec.network.mode === "none" ? "none" : "default",
+    CapDrop: spec.rootPowers ? [] : ["ALL"],
+    SecurityOpt: spec.rootPowers ? [] : ["no-new-privileges"],
+    NanoCpus: Math.round(limits.cpus * 1e9),
+    Memory: Math.round(limits.memory_mb * MIB),
+    MemorySwap: Math.round(limits.memory_mb * MIB),
+    PidsLimit: limits.pids,
+    StorageOpt: limits.storage_mb ? { size: `${limits.storage_mb}m` } : undefined,
+    LogConfig: { Type: "none" },
+    Init: false,
+  };
+  const json = {
+    Image: spec.image,
+    Entrypoint: ["/bin/sh", "-c", KEEPER, "sh"],
+    Cmd: [String(lifetime)],
+    User: spec.user ?? undefined,
+    // Otherwise the host name is random, and differs between the solver and the verifier.
+    Hostname: "sandbox",
+    Healthcheck: { Test: ["NONE"] },
+    OpenStdin: true,
+    StopSignal: "SIGKILL",
+    Labels: {
+      [LABELS.run]: owner.run_id,
+      [LABELS.attempt]: owner.attempt_id,
+      [LABELS.process]: owner.process,
+      [LABELS.role]: spec.role,
+      [LABELS.expires]: new Date(Date.now() + lifetime * 1000).toISOString(),
+    },
+    HostConfig,
+  };
+  const eased = new Set<string>();
+  for (;;) {
+    try {
+      return await api.json("POST", "/containers/create", { query: { name, platform }, json });
+    } catch (error) {
+      const limit = error instanceof Refusal && /range of CPUs|storage[- ]opt/i.exec(error.message)?.[0];
+      if (!limit || eased.has(limit)) throw error;
+      eased.add(limit);
+      if (/storage/i.test(limit)) HostConfig.StorageOpt = undefined;
+      else HostConfig.NanoCpus = (await api.json<EngineInfo>("GET", "/info")).NCPU * 1e9;
+    }
+  }
+}
+
+export async function removeContainer(api: Api, id: string): Promise<Removal> {
+  const path = `/containers/${encodeURIComponent(id)}`;
+  const signal = AbortSignal.timeout(REMOVAL_TIMEOUT_MS);
+  try {
+    for (;;) {
+      await api.json("DELETE", path, { query: { force: true, v: true }, signal }).catch((error) => {
+        // 409: it is already being removed.
+        if (!refused(error, 404, 409)) throw error;
+      });
+      if (!await api.json<object>("GET", `${path}/json`, { signal }).catch(absent)) {
+        return { status: "confirmed" };
+      }
+      await sleep(POLL_MS);
+    }
+  } catch (error) {
+    if (signal.aborted) return { status: "unknown", error: `not gone after ${REMOVAL_TIMEOUT_MS / 1000} s` };
+    return { status: error instanceof Refusal ? "failed" : "unknown", error: (error as Error).message };
+  }
+}
+
+export async function listContainers(api: Api, signal: AbortSignal): Promise<ListedSandbox[]> {
+  const query = { all: true, filters: { label: [LABELS.run] } };
+  const listed = await api.json<{ Names: string[]; Labels: Record<string, string> }[]>(
+    "GET",
+    "/containers/json",
+    {
+      query,
+      signal,
+    },
+  );
+  // A container that someone else made from one of our snapshots has the labels, but blank.
+  return listed.filter(({ Names, Labels }) => Names.length && Labels[LABELS.run]).map((
+    { Names, Labels },
+  ) => ({
+    id: Names[0].slice(1),
+    owner: {
+      run_id: Labels[LABELS.run],
+      attempt_id: Labels[LABELS.attempt] ?? "",
+      process: Labels[LABELS.process] ?? "",
+    },
+    expiresAt: Labels[LABELS.expires] ?? "",
+  }));
+}

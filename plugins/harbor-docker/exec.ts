@@ -1,0 +1,179 @@
+import { Buffer } from "node:buffer";
+import type { Duplex } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ExecRequest, ExecStatus } from "../../core/plugin.ts";
+import { type Api, Refusal } from "./api.ts";
+import { frames } from "./frames.ts";
+import { KILLER, LAUNCHER, OOM_KILLS, STARTED } from "./scripts.ts";
+
+const KILLED = 128 + 9;
+const SCRIPT_TIMEOUT_MS = 15_000;
+const POLL_MS = 10;
+/** The longest delay that a timer takes. */
+const LONGEST_MS = 2 ** 31 - 1;
+
+type Command = Omit<ExecRequest, "timeoutMs">;
+
+/** The container runs, but the engine could not start a shell in it. */
+class NotStarted extends Refusal {}
+
+/** Runs commands in one container. */
+export class Executor {
+  #nextMark = 1_000_000;
+  #oomEvents = 0;
+  #oomKills = 0;
+
+  /** `env` goes with each command, not into the container's settings, where snapshots and `inspect` would keep it. */
+  constructor(
+    private readonly api: Api,
+    private readonly container: string,
+    private readonly env: Record<string, string>,
+  ) {}
+
+  /** Listens for the memory limit until the signal aborts, so that a command that ends well costs no extra check. */
+  async watchMemory(signal: AbortSignal): Promise<void> {
+    const query = { filters: { container: [this.container], event: ["oom"] } };
+    const events = await this.api.stream("GET", "/events", { query, signal });
+    const count = async () => {
+      for await (const _ of this.api.messages(events, signal)) this.#oomEvents++;
+    };
+    // If the engine is lost, the next request says so.
+    count().catch(() => {});
+  }
+
+  async exec(request: ExecRequest): Promise<ExecStatus> {
+    request.signal.throwIfAborted();
+    const mark = this.#nextMark++;
+    const eventsBefore = this.#oomEvents;
+    const stop = new AbortController();
+    const signal = AbortSignal.any([request.signal, stop.signal]);
+    const timer = setTimeout(() => stop.abort(), Math.min(request.timeoutMs, LONGEST_MS));
+    const kill = (exec: string) => this.#kill(mark, exec);
+    const run = () => this.#run({ ...request, signal }, mark, kill);
+    let exitCode: number | null = null;
+    try {
+      exitCode = await run().catch(async (error) => {
+        if (!(error instanceof NotStarted)) throw error;
+        // What an earlier command left running may have used up the processes or the memory.
+        await this.#restart();
+        return run();
+      });
+    } catch (error) {
+      request.signal.throwIfAborted();
+      if (!stop.signal.aborted || error !== stop.signal.reason) throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+    const heard = this.#oomEvents > eventsBefore;
+    // The event can come after the exit. Asking also shows up a container that was killed with the command in it.
+    const outOfMemory = (heard || exitCode === KILLED) && (await this.#hasNewOomKills() ?? heard);
+    return { exitCode, timedOut: exitCode === null, ...outOfMemory && { outOfMemory } };
+  }
+
+  /** Runs one of our own scripts. */
+  async script(script: string, args: string[] = [], timeoutMs = SCRIPT_TIMEOUT_MS) {
+    const output: Uint8Array[] = [];
+    const signal = AbortSignal.timeout(timeoutMs);
+    const exitCode = await this.#run({
+      argv: ["/bin/sh", "-c", script, "sh", ...args],
+      cwd: "/",
+      stdout: (bytes) => void output.push(bytes),
+      stderr: () => {},
+      signal,
+    }, this.#nextMark++).catch((error) => {
+      throw signal.aborted
+        ? new Refusal(500, `the container did not answer in ${timeoutMs / 1000} s`)
+        : error;
+    });
+    return { exitCode, text: Buffer.concat(output).toString().trim() };
+  }
+
+  async #run(command: Command, mark: number, kill?: (exec: string) => Promise<void>): Promise<number> {
+    const { signal, stdin } = command;
+    const env = { ...this.env, ...command.env };
+    const chooseHome = "HOME" in env ? "" : "1";
+    const { Id } = await this.api.json<{ Id: string }>("POST", `/containers/${this.container}/exec`, {
+      json: {
+        Cmd: ["/bin/sh", "-c", LAUNCHER, "sh", String(mark), command.cwd, chooseHome, ...command.argv],
+        Env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
+        WorkingDir: "/",
+        AttachStdin: stdin !== undefined,
+        AttachStdout: true,
+        AttachStderr: true,
+      },
+      signal,
+    });
+    // Not cancelled: the command could start unseen, after the attempt to kill it.
+    const socket = await this.api.hijack(`/exec/${Id}/start`, { json: { Detach: false, Tty: false } });
+    const broken = new AbortController();
+    if (stdin) feed(socket, stdin).catch((error) => broken.abort(error));
+    try {
+      await this.#relay(socket, command, AbortSignal.any([signal, broken.signal]));
+      for (;;) {
+        const { Running, ExitCode } = await this.#inspect(Id, signal);
+        if (!Running && ExitCode !== null) return ExitCode;
+        await sleep(POLL_MS);
+      }
+    } catch (error) {
+      if (!(error instanceof NotStarted)) await kill?.(Id);
+      throw error;
+    }
+  }
+
+  async #relay(socket: Duplex, command: Command, signal: AbortSignal): Promise<void> {
+    let started = false;
+    let complaint = "";
+    for await (let { to, bytes } of frames(this.api.body(socket, signal))) {
+      if (!started && to === "stdout") {
+        started = !complaint && bytes[0] === STARTED;
+        if (!started) complaint += Buffer.from(bytes).toString();
+        bytes = bytes.subarray(started ? 1 : bytes.length);
+      }
+      if (bytes.length) await command[to](bytes);
+    }
+    if (!started) throw new NotStarted(500, complaint || "/bin/sh ended before it ran the command");
+  }
+
+  #inspect(exec: string, signal?: AbortSignal) {
+    return this.api.json<{ Running: boolean; ExitCode: number | null }>("GET", `/exec/${exec}/json`, {
+      signal,
+    });
+  }
+
+  /** Spares other commands where it can. A restart ends everything, a fork bomb too, and keeps the files. */
+  async #kill(mark: number, exec: string): Promise<void> {
+    // The engine learns of an exit a moment late, and a command that was still starting had no mark yet.
+    for (const pauseMs of [POLL_MS, 200, 1000]) {
+      const killer = await this.script(KILLER, [String(mark)]).catch((error) => {
+        if (!(error instanceof Refusal)) throw error;
+      });
+      if (killer?.exitCode !== 0) break;
+      await sleep(pauseMs);
+      if (!(await this.#inspect(exec)).Running) return;
+    }
+    await this.#restart();
+  }
+
+  async #restart(): Promise<void> {
+    await this.api.json("POST", `/containers/${this.container}/restart`, { query: { t: 0 } });
+    this.#oomKills = 0;
+  }
+
+  /** Undefined where the container cannot see its own cgroup. */
+  async #hasNewOomKills(): Promise<boolean | undefined> {
+    const { text } = await this.script(OOM_KILLS);
+    if (!text) return undefined;
+    const before = this.#oomKills;
+    this.#oomKills = Number.parseInt(text);
+    return this.#oomKills > before;
+  }
+}
+
+/** A command need not read its input, so a closed connection is no failure. */
+async function feed(socket: Duplex, stdin: NonNullable<ExecRequest["stdin"]>): Promise<void> {
+  for await (const chunk of stdin instanceof Uint8Array ? [stdin] : stdin) {
+    if (socket.destroyed) return;
+    if (chunk.length) await new Promise((written) => socket.write(chunk, written));
+  }
+  if (!socket.destroyed) socket.end();
+}

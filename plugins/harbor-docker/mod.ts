@@ -1,0 +1,66 @@
+import type { PluginFactory } from "../../core/plugin.ts";
+import { Api } from "./api.ts";
+import { listContainers, removeContainer } from "./container.ts";
+import { ImageStore, nameOf } from "./image_store.ts";
+import { prepareImage } from "./prepare.ts";
+import { DockerSandbox } from "./sandbox.ts";
+
+const plugin: PluginFactory = (host) => {
+  let connection: Promise<{ api: Api; store: ImageStore }> | undefined;
+
+  /** A failure to connect is not kept, so that a retry finds an engine that has come back. */
+  function connect() {
+    return connection ??= Api.connect(host).then((api) => ({ api, store: new ImageStore(api) }), (error) => {
+      connection = undefined;
+      throw error;
+    });
+  }
+
+  async function engine<T>(
+    action: string,
+    work: (api: Api, store: ImageStore) => T | Promise<T>,
+  ): Promise<T> {
+    const { api, store } = await connect();
+    try {
+      return await work(api, store);
+    } catch (error) {
+      throw api.failure(action, error);
+    }
+  }
+
+  return {
+    apiVersion: 1,
+    name: "harbor-docker",
+    version: host.version,
+    sandboxes: {
+      "harbor-docker": {
+        description: "A Docker container with no mounts, capabilities or network",
+        capabilities: ["isolation", "images", "duplex", "snapshots", "orphans"],
+        options: {
+          min_free_gb: {
+            type: "number",
+            description: "Refuse to pull or build with less free disk space than this",
+            default: 2,
+            min: 0,
+          },
+          build_network: { type: "string", description: "The Docker network for builds, such as host" },
+        },
+        preflight: () => engine("answer", (api) => ({ address: api.endpoint.address, api: api.version })),
+        prepareImage: (source, call) =>
+          engine("prepare an image", (api, store) => prepareImage(api, store, source, call)),
+        findImage: (key, { signal }) =>
+          engine(
+            "find an image",
+            async (_, store) => (await store.find(nameOf("snapshot", key), signal))?.Id,
+          ),
+        pruneImages: (ids, { signal }) => engine("remove an image", (_, store) => store.prune(ids, signal)),
+        create: (spec, { signal }) =>
+          engine("start a container", (api, store) => DockerSandbox.create(api, store, spec, signal)),
+        list: ({ signal }) => engine("list containers", (api) => listContainers(api, signal)),
+        remove: (id) => engine("remove a container", (api) => removeContainer(api, id)),
+      },
+    },
+  };
+};
+
+export default plugin;

@@ -1,0 +1,191 @@
+import type { Call, Image, ImageSource } from "../../core/plugin.ts";
+import { absent, type Api, Refusal, refused, type Request, SLOW_REPLY_MS } from "./api.ts";
+import { requireRoom } from "./disk.ts";
+import { IMAGE_LABEL, type ImageInfo, type ImageStore, nameOf, platformOf } from "./image_store.ts";
+
+type Build = Extract<ImageSource, { dockerfile: string }>;
+
+interface Message {
+  error?: string;
+  stream?: string;
+  status?: string;
+  id?: string;
+  progressDetail?: { current?: number; total?: number };
+}
+
+const PULL_STALL_MS = 600_000;
+const PROGRESS_EVERY_MS = 2000;
+const BUILD_LINES_SHOWN = 5;
+const TRANSIENT =
+  /toomanyrequests|too many requests|(status|HTTP)[^0-9]{0,12}(429|5\d\d)\b|timeout|timed out|connection re|EOF|temporar|no such host|unreachable/i;
+
+export async function prepareImage(
+  api: Api,
+  store: ImageStore,
+  source: ImageSource,
+  call: Call,
+): Promise<Image> {
+  const image = "ref" in source
+    ? await pull(api, store, source, call)
+    : await build(api, store, source, call);
+  const hasVolumes = Object.keys(image.Config?.Volumes ?? {}).length > 0;
+  return {
+    id: hasVolumes ? await withoutVolumes(api, store, image, call) : image.Id,
+    digest: "ref" in source ? digestOf(image, source.ref) : image.Id,
+    platform: platformOf(image),
+    workdir: image.Config?.WorkingDir || undefined,
+  };
+}
+
+function digestOf(image: ImageInfo, ref: string): string {
+  if (ref.includes("@")) return ref.replace(/:[^:/@]+@/, "@");
+  const repository = ref.replace(/:[^:/]+$/, "").replace(/^(index\.)?docker\.io\/(library\/)?/, "");
+  const digests = image.RepoDigests ?? [];
+  return digests.find((digest) => digest.startsWith(`${repository}@`)) ?? digests[0] ?? image.Id;
+}
+
+function suits(image: ImageInfo, platform?: string): boolean {
+  const [os, architecture] = platform?.split("/") ?? [];
+  return !platform || (image.Os === os && image.Architecture === architecture);
+}
+
+async function pull(api: Api, store: ImageStore, source: Exclude<ImageSource, Build>, call: Call) {
+  const { ref, platform } = source;
+  const { host } = api;
+  const present = await store.find(ref, call.signal).catch((error) => {
+    if (!refused(error, 400)) throw error;
+    throw host.fault("image_missing", `"${ref}" is not an image's name (${error.message}); write NAME:TAG`);
+  });
+  if (present && suits(present, platform)) return present;
+  if (/^sha256:[0-9a-f]{64}$/.test(ref)) {
+    const remedy = "an id cannot be pulled, so build or load it there, or name the image by its tag";
+    throw host.fault("image_missing", `the image ${ref} is not on this Docker engine; ${remedy}`);
+  }
+  await requireRoom(api, Number(call.options.min_free_gb), `pull ${ref}`, call.signal);
+  const headers = await (await import("./credentials.ts")).pullHeaders(host, ref);
+  // With no tag at all, the engine would pull every tag of the repository.
+  const query = { fromImage: /@|:[^/]+$/.test(ref) ? ref : `${ref}:latest`, platform };
+  const layers = new Map<string, number>();
+  let shownAt = Date.now();
+  host.progress(`pulling ${ref}`);
+  try {
+    await follow(api, "/images/create", { query, headers, signal: call.signal }, PULL_STALL_MS, (message) => {
+      if (message.status === "Downloading") layers.set(message.id!, message.progressDetail?.current ?? 0);
+      if (Date.now() - shownAt < PROGRESS_EVERY_MS) return;
+      shownAt = Date.now();
+      const megabytes = Math.round([...layers.values()].reduce((a, b) => a + b, 0) / 1e6);
+      host.progress(`pulling ${ref}: ${megabytes} MB${message.status === "Extracting" ? ", unpacking" : ""}`);
+    });
+  } catch (error) {
+    if (!(error instanceof Refusal) || /no space left/i.test(error.message)) throw error;
+    const retryable = error.status === 429 || TRANSIENT.test(error.message);
+    const lack = present ? `is here only for ${platformOf(present)}` : "is not on this Docker engine";
+    const remedy = retryable
+      ? "check its name and the network, or try again later"
+      : "check its name, build it, or `docker login` to its registry";
+    const message = `the image ${ref} ${lack} and could not be pulled (${error.message}); ${remedy}`;
+    throw host.fault(retryable ? "image_pull" : "image_missing", message, { cause: error, retryable });
+  }
+  const image = await store.get(query.fromImage, call.signal);
+  if (!present) await store.notePull(ref, image.Id);
+  if (suits(image, platform)) return image;
+  const message = `the image ${ref} is for ${
+    platformOf(image)
+  }, not ${platform}; correct the task's platform`;
+  throw host.fault("image_platform", message);
+}
+
+async function build(api: Api, store: ImageStore, source: Build, call: Call): Promise<ImageInfo> {
+  const { dockerfile, platform, timeoutSeconds } = source;
+  const { host } = api;
+  const name = nameOf("build", JSON.stringify([source.hash, dockerfile, platform]));
+  const built = await store.find(name, call.signal);
+  if (built) return built;
+  await requireRoom(api, Number(call.options.min_free_gb), "build an image", call.signal);
+  const limit = AbortSignal.timeout(timeoutSeconds * 1000);
+  const request = {
+    query: {
+      t: name,
+      dockerfile,
+      platform,
+      forcerm: true,
+      labels: { [IMAGE_LABEL]: "build" },
+      networkmode: call.options.build_network as string | undefined,
+    },
+    archive: source.context(),
+    headers: await (await import("./credentials.ts")).buildHeaders(host),
+    signal: AbortSignal.any([call.signal, limit]),
+  };
+  let tail: string[] = [];
+  try {
+    await follow(api, "/build", request, SLOW_REPLY_MS, ({ stream = "" }) => {
+      const lines = stream.replace(/\p{Cc}\[[0-9;]*m/gu, "").split(/[\r\n]/).map((line) => line.trim())
+        .filter((line) => line && !/^(--->|Removing intermediate)/.test(line));
+      if (/^Step \d+\/\d+ /.test(stream)) {
+        host.progress(`building: ${lines[0]}`);
+        tail = [];
+      } else tail = [...tail, ...lines].slice(-BUILD_LINES_SHOWN);
+    });
+  } catch (error) {
+    if (limit.aborted && !call.signal.aborted) {
+      throw host.fault(
+        "image_build",
+        `building ${dockerfile} took over ${timeoutSeconds} s; raise the limit`,
+      );
+    }
+    if (!(error instanceof Refusal) || /no space left/i.test(error.message)) throw error;
+    const said = [error.message, ...tail.map((line) => line.slice(0, 200))].join(" | ");
+    const retryable = !/returned a non-zero code/.test(error.message) && TRANSIENT.test(error.message);
+    const remedy = retryable ? "check the network, or try again later" : "correct the Dockerfile";
+    throw host.fault("image_build", `${dockerfile} does not build (${said}); ${remedy}`, { retryable });
+  }
+  return await store.get(name, call.signal);
+}
+
+/**
+ * A `VOLUME` would become a mount, whose files no snapshot holds. No request can unset one, so the image's files
+ * are copied into a new image, once.
+ */
+async function withoutVolumes(api: Api, store: ImageStore, image: ImageInfo, call: Call): Promise<string> {
+  const { signal } = call;
+  const copied = await store.find(nameOf("flat", image.Id), signal);
+  if (copied) return copied.Id;
+  await requireRoom(api, Number(call.options.min_free_gb), "copy an image", signal);
+  api.host.progress("copying the image without its volumes");
+  const query = { platform: platformOf(image) };
+  const withContainer = async <T>(Image: string, use: (id: string) => Promise<T>) => {
+    const json = { Image, Entrypoint: ["/bin/sh"] };
+    const { Id } = await api.json<{ Id: string }>("POST", "/containers/create", {
+      json,
+      timeoutMs: SLOW_REPLY_MS,
+    });
+    try {
+      return await use(Id);
+    } finally {
+      await api.json("DELETE", `/containers/${Id}`, { query: { v: true } }).catch(absent);
+    }
+  };
+  let files = "";
+  await withContainer(image.Id, async (id) => {
+    const archive = api.body(await api.stream("GET", `/containers/${id}/export`, { signal }), signal);
+    const changes = `LABEL ${IMAGE_LABEL}=flat`;
+    const request = { query: { ...query, fromSrc: "-", changes }, archive, signal };
+    await follow(api, "/images/create", request, SLOW_REPLY_MS, ({ status }) => files = status ?? files);
+  });
+  return await withContainer(files, (id) => store.commit(id, image, "flat", image.Id));
+}
+
+/** Sends a request whose reply reports progress, and fails in the reply's body, if at all. */
+async function follow(api: Api, path: string, request: Request, stallMs: number, hear: (m: Message) => void) {
+  const response = await api.stream("POST", path, { ...request, timeoutMs: stallMs });
+  const timer = setTimeout(() => response.destroy(new Error(`no progress in ${stallMs / 1000} s`)), stallMs);
+  try {
+    for await (const message of api.messages<Message>(response, request.signal)) {
+      timer.refresh();
+      if (message.error) throw new Refusal(500, message.error);
+      hear(message);
+    }
+  } finally {
+    clearTimeout(timer);
+  }
+}

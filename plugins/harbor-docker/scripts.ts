@@ -1,0 +1,64 @@
+/** What runs inside a container. An image may hold nothing but `/bin/sh`, so these use the shell's built-ins. */
+
+export const SCRATCH = "/proctor";
+/** For a user whose own home is missing or cannot be written. */
+export const SPARE_HOME = `${SCRATCH}/home`;
+
+/**
+ * Process 1, given the lifetime in seconds. Waiting reaps orphans. Nothing inside the container can signal it, and
+ * it goes by the clock, so `kill -9 -1` or a failed fork does not end the container early.
+ */
+export const KEEPER = `
+trap '' HUP INT QUIT
+exec 3<&0
+clock() { read -r now _ </proc/uptime; now=\${now%.*}; }
+if command -v sleep; then nap() { sleep "$1"; }
+elif read -t 1 _ </dev/null; [ $? = 1 ]; then nap() { read -t "$1" _ <&3; }
+else nap() { read _ <&3; }
+fi
+clock; end=$((now + $1))
+while [ "$now" -lt "$end" ]; do command eval 'nap $((end - now)) & wait $!'; clock; done`;
+
+/** The launcher's first byte of output. Without it, what follows is the engine's reason for not starting it. */
+export const STARTED = 0x01;
+
+/**
+ * Starts a command, given a mark, a folder, whether to choose a home, and the argv. The mark is set as the limit on
+ * file locks, which Linux ignores: every descendant inherits it, through `setsid` and `env -i` alike.
+ */
+export const LAUNCHER = `
+printf '\\001'
+ulimit -x "$1" 2>/dev/null || ulimit -w "$1" 2>/dev/null
+[ -z "$3" ] || { [ -w "$HOME" ] && [ "$HOME" != / ]; } || export HOME=${SPARE_HOME}
+cd "$2" || exit 126
+unset OLDPWD
+shift 3
+exec "$@"`;
+
+/** Kills every process that bears a mark. It succeeds once a pass finds none. */
+export const KILLER = `
+for pass in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do
+  found=
+  for dir in /proc/[0-9]*; do
+    while read -r _ kind what _ mark _; do
+      [ "$kind $what $mark" = "file locks $1" ] || continue
+      kill -9 "\${dir#/proc/}"
+      read -r stat <"$dir/stat"
+      case \${stat##*) } in Z*) ;; *) found=1 ;; esac
+    done <"$dir/limits"
+  done 2>/dev/null
+  [ "$found" ] || exit 0
+  [ "$pass" -lt 3 ] || [ "$pass" -gt 10 ] || command eval 'sleep 0.1' 2>/dev/null
+done
+exit 1`;
+
+/** Prints how many processes the memory limit has killed, under either version of cgroups. */
+export const OOM_KILLS = `
+for file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
+  [ -r $file ] && while read -r name count; do [ "$name" = oom_kill ] && echo "$count"; done <$file
+done`;
+
+/** Prints `uid:gid`. */
+export const IDENTITY = `
+while read -r name id _; do case $name in Uid:) uid=$id ;; Gid:) gid=$id ;; esac; done </proc/self/status
+echo "$uid:$gid"`;
