@@ -297,6 +297,8 @@ export interface Solver {
    * layer where the backend has snapshots. Returns versions to record.
    */
   equip?(context: EquipContext): Promise<Record<string, string>>;
+  /** False when, in this setting, `equip` has nothing to do. Default: true. */
+  equips?(setting: Setting): boolean;
   solve(context: SolveContext): Promise<SolveResult>;
 }
 

@@ -8,5 +8,8 @@ export const BUILT_IN = [
   { sandboxes: ["harbor-docker"], load: () => import("./harbor-docker/mod.ts") },
   { sandboxes: ["harbor-daytona"], load: () => import("./harbor-daytona/mod.ts") },
   { sandboxes: ["local"], load: () => import("./local/mod.ts") },
-  { extractors: ["junit", "script", "regex"], load: () => import("./extractors/mod.ts") },
+  {
+    extractors: ["junit", "script", "regex", "unittest", "jest", "vitest", "go-test", "cargo"],
+    load: () => import("./extractors/mod.ts"),
+  },
 ];
