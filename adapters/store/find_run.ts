@@ -5,31 +5,39 @@ import { listSome } from "../../core/text.ts";
 import { readAudit } from "./audit/database.ts";
 import { runsWithPrefix } from "./audit/queries.ts";
 import { isRunRoot, PLAN_FILE } from "./layout.ts";
-import { readPlan } from "./plan_file.ts";
+import { readPlan, type StoredPlan } from "./plan_file.ts";
 
-export interface RunPlace {
+interface RunPlace {
   id: string;
   root: string;
 }
 
 /** The run roots directly inside a folder. A damaged one is passed over. */
-export async function* runsIn(runsDir: string): AsyncGenerator<RunPlace> {
+export async function* runsIn(runsDir: string): AsyncGenerator<{ root: string; plan: StoredPlan }> {
   for (const name of existsSync(runsDir) ? readdirSync(runsDir).sort() : []) {
     const root = join(runsDir, name);
     const plan = !name.startsWith(".") && isRunRoot(root) && await readPlan(root).catch(() => undefined);
-    if (plan) yield { id: plan.run_id, root };
+    if (plan) yield { root, plan };
   }
 }
 
 /** The database is the quick way. The folder is searched only for a run that it does not know, or has lost. */
 async function matching(prefix: string, runsDir: string): Promise<RunPlace[]> {
-  const known = readAudit(runsDir, (audit) => runsWithPrefix(audit, prefix)) ?? [];
+  let known: RunPlace[] = [];
+  try {
+    const rows = readAudit(runsDir, (audit) => runsWithPrefix(audit, prefix)) ?? [];
+    known = rows.map((row) => ({ id: row.run_id, root: row.run_root }));
+  } catch {
+    // A damaged database must not keep anyone from a run.
+  }
   if (known.length > 1) return known;
   // Another run may have been written to the same --output-dir since.
   const plan = known.length ? await readPlan(known[0].root).catch(() => undefined) : undefined;
   if (plan && plan.run_id === known[0].id) return known;
   const found = new Map<string, RunPlace>();
-  for await (const place of runsIn(runsDir)) if (place.id.startsWith(prefix)) found.set(place.id, place);
+  for await (const { root, plan: { run_id: id } } of runsIn(runsDir)) {
+    if (id.startsWith(prefix)) found.set(id, { id, root });
+  }
   return [...found.values()];
 }
 

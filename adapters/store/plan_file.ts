@@ -36,10 +36,12 @@ const planSchema = z.object({
   run_id: z.string().regex(/^[\w-]{1,64}$/),
   created_at: z.iso.datetime(),
   proctor_version: z.string(),
-  /** Where and how the run was made. */
-  origin: z.object({ host: z.string(), root: z.string(), cwd: z.string(), argv: z.array(z.string()) }),
+  /** Where the run was made, and the arguments that repeat it from any folder. */
+  origin: z.object({ host: z.string(), root: z.string(), argv: z.array(z.string()) }),
   /** The run whose patches this one grades again. */
   regrade_of: z.string().optional(),
+  /** The ids of its attempts that a regrade leaves out. */
+  omitted: z.array(z.string()).optional(),
   label: z.string().optional(),
   pack: z.object({ id: z.string(), revision: z.string(), fingerprint: z.string() }),
   attempts: z.int().min(1).max(MAX_ATTEMPTS),

@@ -35,15 +35,16 @@ export class Run {
     this.created_at = plan.created_at;
     this.pack = plan.pack;
     this.attempts = plan.attempts;
-    this.planned = plan.cells.length * plan.attempts;
+    this.planned = plan.cells.length * plan.attempts - (plan.omitted?.length ?? 0);
   }
 
   *slots(): Generator<Slot> {
+    const omitted = new Set(this.plan.omitted);
     for (const cell of this.plan.cells) {
       for (let number = 1; number <= this.attempts; number++) {
         const attempt_id = attemptId(cell.logical_id, number);
         const path = attemptPath(cell.logical_id, attempt_id);
-        yield { cell, number, attempt_id, path, dir: join(this.root, path) };
+        if (!omitted.has(attempt_id)) yield { cell, number, attempt_id, path, dir: join(this.root, path) };
       }
     }
   }

@@ -43,9 +43,9 @@ export function unusable(runsDir: string, cause: unknown): Fault {
 }
 
 /** Opens the database for writing, and makes it if need be. */
-export function openAudit(runsDir: string, { waitMs = WAIT_MS } = {}): Audit {
+export function openAudit(runsDir: string): Audit {
   mkdirSync(runsDir, { recursive: true });
-  const database = openDatabase(join(runsDir, AUDIT_FILE), { waitMs });
+  const database = openDatabase(join(runsDir, AUDIT_FILE), { waitMs: WAIT_MS });
   try {
     // In WAL mode this survives any crash of the process, and waits for the disk only at checkpoints.
     database.exec("PRAGMA synchronous = NORMAL");

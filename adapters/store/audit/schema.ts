@@ -23,7 +23,6 @@ export const MIGRATIONS: readonly string[] = [`
     label TEXT,
     regrade_of TEXT,
     argv TEXT NOT NULL,
-    cwd TEXT NOT NULL,
     settings TEXT NOT NULL,
     tasks TEXT NOT NULL,
     task_count INTEGER NOT NULL,
@@ -35,7 +34,7 @@ export const MIGRATIONS: readonly string[] = [`
     ungraded INTEGER NOT NULL DEFAULT 0,
     process TEXT
   );
-  CREATE INDEX runs_by_time ON runs (created_at);
+  CREATE INDEX runs_by_time ON runs (created_at, run_id);
 
   CREATE TABLE attempts (
     run_id TEXT NOT NULL,
@@ -52,6 +51,7 @@ export const MIGRATIONS: readonly string[] = [`
     verdict TEXT NOT NULL,
     reason TEXT NOT NULL,
     error_code TEXT,
+    warnings TEXT NOT NULL,
     stop TEXT,
     evidence_state TEXT NOT NULL,
     image_digest TEXT,
@@ -64,8 +64,8 @@ export const MIGRATIONS: readonly string[] = [`
     cost_usd REAL,
     PRIMARY KEY (run_id, attempt_id)
   );
-  CREATE INDEX attempts_by_task ON attempts (task_id, run_created_at, run_id);
-  CREATE INDEX attempts_by_solver ON attempts (solver, run_created_at, run_id);
+  CREATE INDEX attempts_by_task_id ON attempts (task_id, run_created_at, run_id, solver, verdict);
+  CREATE INDEX attempts_by_solver ON attempts (solver, run_created_at, run_id, verdict);
   CREATE INDEX attempts_by_verdict ON attempts (verdict, run_created_at, run_id);
 
   CREATE TABLE tests (

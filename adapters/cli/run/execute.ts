@@ -1,0 +1,77 @@
+import { hostname } from "node:os";
+import { join, resolve } from "node:path";
+import type { Plan } from "../../../core/task/plan.ts";
+import { createRun, newRunId, refuseExisting } from "../../store/create_run.ts";
+import type { Settings, Source, StoredPlan } from "../../store/plan_file.ts";
+import type { Run } from "../../store/run.ts";
+import type { Context, Outcome } from "../command.ts";
+import { gateLocal } from "./configurations.ts";
+import { costsOf, drive } from "./drive.ts";
+import type { BatchFlags, ExecuteFlags } from "./flags.ts";
+import { outcomeOf } from "./outcome.ts";
+
+export interface Provenance {
+  /** `resume` refuses once one of these has changed. */
+  sources?: Source[];
+  /** See `Planned`. */
+  single?: boolean;
+  /** The arguments that repeat the run. Default: those of this invocation. */
+  argv?: string[];
+}
+
+/** The flags that are given, over what a run recorded or the defaults. */
+export function settingsOf(flags: ExecuteFlags, recorded?: Settings): Settings {
+  return {
+    jobs: flags.jobs ?? recorded?.jobs,
+    retries: flags.retries ?? recorded?.retries ?? 0,
+    timeout_seconds: flags.timeout ?? recorded?.timeout_seconds,
+    max_tokens: flags.maxTokens ?? recorded?.max_tokens,
+    max_requests: flags.maxRequests ?? recorded?.max_requests,
+    budget_tokens: flags.budgetTokens ?? recorded?.budget_tokens,
+    prune_images: flags.pruneImages ?? recorded?.prune_images ?? false,
+    strict: flags.strict ?? recorded?.strict ?? false,
+  };
+}
+
+/** Names a new run and its root, and refuses a root that exists. */
+export function placeRun(
+  outputDir: string | undefined,
+  argv: string[],
+  context: Context,
+): Pick<StoredPlan, "run_id" | "proctor_version" | "origin"> {
+  const run_id = newRunId();
+  const root = outputDir ? resolve(outputDir) : join(context.runsDir, run_id);
+  refuseExisting(root);
+  return { run_id, proctor_version: context.version, origin: { host: hostname(), root, argv } };
+}
+
+/** The user's word for `local` holds where the run was made. A run root from elsewhere needs it afresh. */
+export function gateStoredRun({ root, plan }: Run, flags: BatchFlags): void {
+  const atHome = plan.origin.host === hostname() && plan.origin.root === root;
+  gateLocal(plan.cells.map((cell) => cell.configuration), flags.allowCommands || atHome);
+}
+
+/** Runs a plan, whose configurations are resolved, into a new run root. All that can be refused is, before that. */
+export async function executePlan(
+  plan: Plan,
+  flags: ExecuteFlags,
+  context: Context,
+  { sources = [], single = false, argv = context.argv }: Provenance = {},
+): Promise<Outcome> {
+  const place = placeRun(flags.outputDir, argv, context);
+  const engine = await context.engine();
+  await engine.preflight(plan, context.signal);
+  for (const cell of single ? plan.cells : []) await engine.prove(cell, context.signal);
+  context.signal.throwIfAborted();
+
+  const costs = await costsOf(plan, context);
+  const settings = settingsOf({ ...flags, strict: flags.strict || single });
+  const { run, lock } = await createRun({
+    plan,
+    header: { ...place, label: flags.label, settings, sources },
+    secrets: context.secrets,
+    durable: plan.cells.some((cell) => costs.isPaid(cell.configuration)),
+  });
+  using _lock = lock;
+  return outcomeOf(await drive({ run, plan, pending: [...run.slots()], settings, costs }, context), context);
+}

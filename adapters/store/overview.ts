@@ -1,0 +1,96 @@
+import type { AttemptRecord, Bucket, GradedTest, PhaseRecord, Verdict } from "../../core/engine/record.ts";
+import { summarise, type Summary } from "../../core/statistics/summary.ts";
+import type { Configuration } from "../../core/task/plan.ts";
+import type { Run } from "./run.ts";
+
+export type Counts = Record<Verdict, number>;
+
+/** An attempt as `run`, `resume` and `regrade` list it. */
+export interface AttemptBrief {
+  task_id: string;
+  configuration_id: string;
+  attempt: number;
+  attempt_id: string;
+  verdict: Verdict;
+  reason: string;
+  /** Null for an attempt that could not be written. */
+  dir: string | null;
+  error_code: string | null;
+  duration_ms: number;
+  buckets: Record<Bucket, string[]> | null;
+  warnings: string[];
+}
+
+/** An attempt as `show` lists it. The audit database holds as much. */
+export interface AttemptDetail extends AttemptBrief {
+  started_at: string;
+  stop: string | null;
+  evidence_state: string;
+  image_digest: string | null;
+  configuration: Configuration;
+  tests: GradedTest[];
+  phases: PhaseRecord[];
+}
+
+export interface Overview<Attempt> {
+  summary: Counts;
+  attempts: Attempt[];
+  /** Null when only the audit database is left of the run. */
+  statistics: Summary | null;
+}
+
+export function countVerdicts(attempts: Iterable<{ verdict: Verdict }>): Counts {
+  const counts = { resolved: 0, unresolved: 0, error: 0, ungraded: 0 };
+  for (const { verdict } of attempts) counts[verdict]++;
+  return counts;
+}
+
+export function briefOf(record: AttemptRecord, dir: string): AttemptBrief {
+  const { task_id, configuration_id, attempt, attempt_id, verdict, reason, duration_ms, check } = record;
+  return {
+    task_id,
+    configuration_id,
+    attempt,
+    attempt_id,
+    verdict,
+    reason,
+    dir,
+    error_code: record.error?.code ?? null,
+    duration_ms,
+    buckets: check?.buckets ?? null,
+    warnings: [
+      ...record.warnings,
+      ...check?.tampered.map((sign) => `tampered: ${sign}`) ?? [],
+      ...check?.set_aside.map(({ path, reason }) => `set aside ${path}: ${reason}`) ?? [],
+    ],
+  };
+}
+
+export function detailOf(record: AttemptRecord, dir: string): AttemptDetail {
+  return {
+    ...briefOf(record, dir),
+    started_at: record.started_at,
+    stop: record.solver?.stop ?? null,
+    evidence_state: record.evidence.state,
+    image_digest: record.image?.digest ?? null,
+    configuration: record.configuration,
+    tests: record.check?.tests ?? [],
+    phases: record.phases,
+  };
+}
+
+/** Reads each sealed attempt once, and keeps only what `view` makes of it. */
+export async function overviewOf<Attempt extends AttemptBrief>(
+  run: Run,
+  view: (record: AttemptRecord, dir: string) => Attempt,
+): Promise<Overview<Attempt>> {
+  const attempts: Attempt[] = [];
+  async function* records() {
+    for await (const { record, dir } of run.records()) {
+      attempts.push(view(record, dir));
+      yield record;
+    }
+  }
+  const statistics = await summarise(records());
+  return { summary: countVerdicts(attempts), attempts, statistics };
+}
