@@ -3,7 +3,7 @@ import { duration } from "../../../core/statistics/figures.ts";
 import { sortedJson } from "../../../core/json.ts";
 import { summaryText } from "../../report/summary_text.ts";
 import type { AttemptDetail } from "../../store/overview.ts";
-import { readTrajectory } from "../../store/trajectory_file.ts";
+import { readEvents } from "../../store/trajectory_file.ts";
 import { viewRun } from "../../store/view_run.ts";
 import type { Command } from "../command.ts";
 import { RUN_ARGUMENT, whole } from "../run/flags.ts";
@@ -76,7 +76,7 @@ export const command: Command<Flags> = {
     if (trajectory && attempts.length > 1) {
       throw new Fault("usage", `--trajectory is for one attempt, but ${attempts.length} match; ${NARROW}`);
     }
-    const events = trajectory ? await readTrajectory(attempts[0].dir!) : undefined;
+    const events = trajectory ? await Array.fromAsync(readEvents(attempts[0].dir!)) : undefined;
 
     const repeat = shellLine(["proctor", ...argv]);
     const missing = view.missing ? `${view.missing} of ${view.planned} not finished` : "";

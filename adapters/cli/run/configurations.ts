@@ -60,6 +60,9 @@ export function configurationsIn(flags: RunFlags): Configuration[] {
     if (!flags.command.trim()) throw usage("--command is empty; give a shell line");
     options.solver.command = flags.command;
   }
+  if (solver === "command" && !options.solver.command) {
+    throw usage('the solver "command" has nothing to run; give --command LINE');
+  }
   const shared = { solver, sandbox: flags.sandbox ?? DEFAULT_SANDBOX, options };
   const models = [...new Set(flags.model)];
   if (!models.length) return [{ id: solver, model: null, ...shared }];

@@ -83,7 +83,7 @@ export async function drive(work: Work, context: Context): Promise<RunResult> {
   const { run, pending } = work;
   await using stack = new AsyncDisposableStack();
   stack.use(await startAuditTrail(run, context));
-  const tracing = await startTracing(context, run.id);
+  const tracing = await startTracing(context);
   stack.defer(() => tracing.stop());
 
   const unwritten: AttemptBrief[] = [];

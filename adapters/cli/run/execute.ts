@@ -61,7 +61,7 @@ export async function executePlan(
   const place = placeRun(flags.outputDir, argv, context);
   const engine = await context.engine();
   await engine.preflight(plan, context.signal);
-  for (const cell of single ? plan.cells : []) await engine.prove(cell, context.signal);
+  for (const cell of single ? plan.cells : []) await engine.prove(cell, context.signal, place.run_id);
   context.signal.throwIfAborted();
 
   const costs = await costsOf(plan, context);
