@@ -2,6 +2,7 @@ import { realpath, stat } from "node:fs/promises";
 import { join, relative, sep } from "node:path";
 import { errnoOf, Fault } from "../../core/fault.ts";
 import { type FileEntry, type FileSet, isInsidePath, NO_FILES } from "../../core/files/file_set.ts";
+import { decode, encode } from "../../core/text.ts";
 import { readLimited } from "../host/files.ts";
 import { readFolder } from "../host/folder.ts";
 import { MIB, readText } from "./document.ts";
@@ -76,4 +77,12 @@ export function isWithin(path: string, folder: string): boolean {
 /** Makes a `skip` for files and folders with one of these names, at any depth. */
 export function named(...names: string[]): (path: string) => boolean {
   return (path) => path.split("/").some((part) => names.includes(part));
+}
+
+/** A shell cannot run a script that an editor saved with a BOM or CRLF. Other scripts keep every byte. */
+export function asUnixScript(entry: FileEntry): FileEntry {
+  const { content } = entry;
+  const crlf = content[content.indexOf(0x0a) - 1] === 0x0d;
+  if (!crlf && content[0] !== 0xef) return entry;
+  return { ...entry, content: encode(crlf ? decode(content).replaceAll("\r\n", "\n") : decode(content)) };
 }

@@ -9,11 +9,10 @@ import {
   type TaskImage,
 } from "../../../core/task/task.ts";
 import { readBuildContext } from "../build_context.ts";
-import { MIB, parseWith, readJson } from "../document.ts";
-import { isWithin, named, TaskFolder } from "../task_folder.ts";
-import { bundleSchema, draftSchema, type Manifest, type RoleSettings } from "./schema.ts";
+import { parseWith, readJson } from "../document.ts";
+import { asUnixScript, isWithin, named, TaskFolder } from "../task_folder.ts";
+import { bundleSchema, draftSchema, type Manifest, MAX_MANIFEST_BYTES, type RoleSettings } from "./schema.ts";
 
-export const MAX_MANIFEST_BYTES = 32 * MIB;
 const DEFAULT_SECONDS = { solver: 1800, verifier: 900, build: 1800 };
 
 export interface BundleOptions {
@@ -101,7 +100,7 @@ export async function readBundle(dir: string, options: BundleOptions = {}): Prom
   }, {
     workspace,
     hidden: await folder.files("hidden", named(".git", "__pycache__", ".DS_Store")),
-    check: fileSetOf(check),
+    check: fileSetOf(check.map((entry) => entry.path.endsWith(".sh") ? asUnixScript(entry) : entry)),
     fix: fileSetOf(fix ? [fix] : []),
     image: context,
   });
@@ -162,13 +161,12 @@ function environmentOf(seconds: number, shared: RoleSettings, own: RoleSettings 
     ...shared,
     ...own,
   };
-  const env = Object.entries({ ...shared.env, ...own.env }).map(([name, value]) => [name, String(value)]);
   return {
     user: user === null ? null : String(user),
     root_powers,
     network: networkOf(network),
     limits: { ...base.limits, ...shared.limits, ...own.limits },
-    env: Object.fromEntries(env),
+    env: { ...shared.env, ...own.env },
     timeout_seconds,
   };
 }

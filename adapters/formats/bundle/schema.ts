@@ -1,6 +1,9 @@
 import { posix } from "node:path";
 import { z } from "zod";
 import { isInsidePath } from "../../../core/files/file_set.ts";
+import { MIB } from "../document.ts";
+
+export const MAX_MANIFEST_BYTES = 32 * MIB;
 
 const text = z.string().min(1, "must not be empty");
 const noNul = (value: string) => !value.includes("\0");
@@ -11,14 +14,25 @@ const bundlePath = text.overwrite(tidy)
   .refine(isInsidePath, "must be a relative path to something inside the bundle's folder");
 const sandboxPath = text.overwrite(tidy)
   .regex(/^\/[^\0]+$/, "must be an absolute path below /, such as /app");
-const seconds = z.number().positive("must be more than 0").max(7 * 86_400, "must be at most a week");
+export const seconds = z.number().positive("must be more than 0").max(7 * 86_400, "must be at most a week");
 const testIds = z.array(text);
 
-export const TASK_ID = /^[A-Za-z0-9][A-Za-z0-9._+@-]{0,199}$/;
+const TASK_ID = /^[A-Za-z0-9][A-Za-z0-9._+@-]{0,199}$/;
 export const imageRef = z.string().regex(
   /^[A-Za-z0-9[][\w.:/@\]-]*$/,
   "must be an image reference, such as python:3.12-slim",
 );
+
+export const envSchema = z.record(
+  z.string().regex(/^[^=\0]+$/),
+  z.union([z.string().refine(noNul), z.number(), z.boolean()], { error: "must be a string" })
+    .pipe(z.coerce.string<string | number | boolean>()),
+);
+
+/** The nearest valid id to a name. */
+export function toTaskId(name: string): string {
+  return name.replace(/[^\w.+@-]+/g, "-").replace(/^[^A-Za-z0-9]+/, "").slice(0, 200) || "task";
+}
 
 const environment = {
   limits: z.strictObject({
@@ -36,10 +50,7 @@ const environment = {
   ])
     .nullable().optional().describe("A name, a uid or uid:gid; null for the image's own user"),
   root_powers: z.boolean().optional().describe("Whether root may chown, setuid and install packages"),
-  env: z.record(
-    z.string().regex(/^[^=\0]+$/),
-    z.union([z.string().refine(noNul), z.number(), z.boolean()], { error: "must be a string" }),
-  ).optional(),
+  env: envSchema.optional(),
   timeout_seconds: seconds.optional(),
 };
 const roleSchema = z.strictObject(environment);
@@ -118,3 +129,4 @@ export const bundleSchema = draftSchema.superRefine(({ tests }, context) => {
 
 export type Manifest = z.output<typeof draftSchema>;
 export type RoleSettings = z.output<typeof roleSchema>;
+export type WrittenManifest = z.input<typeof draftSchema>;
