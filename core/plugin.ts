@@ -51,6 +51,16 @@ export interface Host {
   secret(value: string): void;
   /** Shows one line of progress, such as that of a pull. */
   progress(message: string): void;
+  /** Installs npm packages, without their scripts, into the cache, once, through the user's own npm. */
+  npmToolkit(recipe: NpmRecipe, signal: AbortSignal): Promise<Toolkit>;
+}
+
+export interface NpmRecipe {
+  name: string;
+  dependencies: Record<string, string>;
+  overrides?: Record<string, string>;
+  /** Tested against each path below `node_modules`; a match is deleted. */
+  prune?: RegExp;
 }
 
 export interface FaultOptions {
@@ -93,8 +103,10 @@ export interface SandboxProvider {
   description: string;
   capabilities: readonly Capability[];
   options?: OptionSpecs;
-  /** Throws when the backend cannot be used. Runs before any output is written. May return facts for `doctor`. */
-  preflight?(call: Call): Promise<Record<string, string> | void>;
+  /** Throws when the backend cannot be used. Runs before any output is written. */
+  preflight?(call: Call): Promise<void>;
+  /** Slower checks of the backend, for `doctor`. */
+  diagnose?(call: Call): Promise<Finding[]>;
   /** Pulls or builds, unless the image is already there. */
   prepareImage?(source: ImageSource, call: Call): Promise<Image>;
   /** The id of the snapshot stored under `key`, if it still exists. */
@@ -106,6 +118,13 @@ export interface SandboxProvider {
   /** Every sandbox that proctor made on this backend and that still exists. */
   list?(call: Call): Promise<ListedSandbox[]>;
   remove?(id: string, call: Call): Promise<Removal>;
+}
+
+export interface Finding {
+  name: string;
+  status: "ok" | "warning" | "failed";
+  /** One line. Unless all is well, it ends with the remedy. */
+  detail: string;
 }
 
 export interface Call {
@@ -131,8 +150,9 @@ export interface Image {
   /** `name@sha256:…` when a registry knows the image, else `sha256:…`. */
   digest: string;
   platform?: string;
-  /** The image's own working directory. */
+  /** The image's own working directory and user. */
   workdir?: string;
+  user?: string;
 }
 
 export type Network = { mode: "none" } | { mode: "public" } | { mode: "allowlist"; hosts: string[] };
@@ -288,7 +308,7 @@ export interface Solver {
   oracle?: boolean;
   /** It answers with text alone: no sandbox is made, nothing is graded, and `workspace` must not be used. */
   textOnly?: boolean;
-  /** False when, in this setting, it reaches its model without the gateway. Default: true. */
+  /** Whether it reaches its model through the gateway. Default: unless the sandbox has `secret-references`. */
   usesGateway?(setting: Setting): boolean;
   /** Throws when this configuration cannot run. Runs before any output is written. */
   preflight?(context: Setting): void | Promise<void>;
@@ -334,7 +354,7 @@ export interface SolveContext extends Setting {
   workspace: Workspace;
   /** Aborts at the time limit, at a token limit and on Ctrl-C. What was changed by then is still graded. */
   signal: AbortSignal;
-  /** Present when the solver uses a model and the sandbox has no `secret-references`. */
+  /** Present when the configuration has a model and the solver uses the gateway. */
   gateway?: Gateway;
   /** Only for oracles. */
   oracle?: Oracle;
@@ -424,7 +444,7 @@ export type TrajectoryEvent =
 
 export interface PiValidatorOptions {
   onEvent?(event: TrajectoryEvent): void;
-  /** Every line with its LF, byte for byte, even after a rule is broken. `update` marks `message_update`. */
+  /** Every line with its LF (a long one in pieces), even after a rule is broken. `update` marks `message_update`. */
   onLine?(line: Uint8Array, update: boolean): void;
 }
 

@@ -44,6 +44,7 @@ export async function runCli(argv: string[], parts: Parts): Promise<number> {
     fault = asFault(error);
     await complain(fault, json, secrets);
   }
+  await context.close();
   const exitCode = Number(process.exitCode ?? 0) || (fault?.exitCode ?? outcome?.exitCode ?? 0);
 
   try {

@@ -43,7 +43,11 @@ function abortOnSignals(): AbortSignal {
   return controller.signal;
 }
 
-export function createContext(argv: string[], flags: GlobalFlags, parts: Parts): Context {
+export function createContext(
+  argv: string[],
+  flags: GlobalFlags,
+  parts: Parts,
+): Context & { close(): Promise<void> } {
   const { env } = process;
   const { version, secrets } = parts;
   const note = (line: string) => void write(process.stderr, `${visible(secrets.text(line))}\n`);
@@ -64,11 +68,14 @@ export function createContext(argv: string[], flags: GlobalFlags, parts: Parts):
     fault: (code, message, options) => new Fault(code, message, options),
     secret: (value) => secrets.add(value),
     progress: (message) => emit({ type: "progress", message }),
+    npmToolkit: async (recipe, signal) =>
+      (await import("../toolkits/npm.ts")).npmToolkit(recipe, host, signal),
   };
   const paths = [...flags.plugin ?? [], ...(env.PROCTOR_PLUGINS ?? "").split(/[:,]/).filter(Boolean)];
   const plugins = once(() => parts.plugins(host, paths));
   // A command that never asks for the signal is simply killed by one.
   const signal = once(abortOnSignals);
+  let engine: Promise<Engine> | undefined;
   return {
     version,
     argv,
@@ -85,7 +92,8 @@ export function createContext(argv: string[], flags: GlobalFlags, parts: Parts):
     host,
     note,
     plugins,
-    engine: once(async () => parts.engine(host, await plugins(), emit)),
+    engine: () => engine ??= plugins().then((registry) => parts.engine(host, registry, emit)),
+    close: async () => await engine?.then((made) => made.close(), () => {}),
     listen(listener) {
       listeners.add(listener);
       return () => listeners.delete(listener);

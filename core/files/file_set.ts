@@ -72,3 +72,15 @@ export function isInsidePath(path: string): boolean {
   return !path.includes("\0") &&
     path.split("/").every((part) => part !== "" && part !== "." && part !== "..");
 }
+
+/** Whether an entry is what `info` describes, as far as a patch can tell. */
+export function sameAs(entry: FileEntry, info: FileInfo | undefined): boolean {
+  return info?.size === entry.content.length && gitMode(info) === gitMode(entry) &&
+    info.sha256 === sha256(entry.content);
+}
+
+export function without(set: FileSet, paths: ReadonlySet<string>): FileSet {
+  const files = new Map(set.files);
+  for (const path of paths) files.delete(path);
+  return { files, read: (path) => set.read(path) };
+}

@@ -1,0 +1,164 @@
+import { Fault, messageOf } from "../fault.ts";
+import type {
+  Call,
+  Capability,
+  Json,
+  OptionSpecs,
+  Removal,
+  SandboxProvider,
+  SandboxSpec,
+} from "../plugin.ts";
+import type { Environment, TaskSpec } from "../task/task.ts";
+import type { Ports, Provided } from "./ports.ts";
+import type { SandboxRecord } from "./record.ts";
+import { SandboxWorkspace } from "./workspace.ts";
+
+/** Options that every sandbox takes, and that the engine itself acts on. */
+export const ENGINE_OPTIONS: OptionSpecs = {
+  network: {
+    type: "string",
+    choices: ["none", "public"],
+    description: "The solver's network, in place of the task's",
+  },
+};
+
+const PINNED_ENV = { TZ: "UTC", LANG: "C.UTF-8", LC_ALL: "C.UTF-8", PYTHONHASHSEED: "0" };
+/** Beyond a phase's own time limit: for set-up, capture and a busy host. */
+const SPARE_LIFETIME_SECONDS = 45 * 60;
+
+/** On whose behalf sandboxes are made, and where they are accounted for. */
+export interface Scope {
+  runId: string;
+  attemptId: string;
+  signal: AbortSignal;
+  sandboxes: SandboxRecord[];
+  /** Removals under way. The next step need not wait for them, but the scope's owner must. */
+  removals: Promise<void>[];
+}
+
+export function newScope(signal: AbortSignal, runId = "none", attemptId = "none"): Scope {
+  return { runId, attemptId, signal, sandboxes: [], removals: [] };
+}
+
+/** Waits until every sandbox of the scope is gone. */
+export async function settle({ removals }: Scope): Promise<void> {
+  for (let waited = 0; waited < removals.length; waited++) await removals[waited];
+}
+
+export interface Placement {
+  role: SandboxSpec["role"];
+  task: TaskSpec;
+  environment: Environment;
+  image: string | undefined;
+  workdir: string;
+}
+
+/** A sandbox provider with its options. Every sandbox of the engine is made and removed here. */
+export class Backend {
+  readonly provider: SandboxProvider;
+
+  constructor(
+    readonly provided: Provided<SandboxProvider>,
+    readonly options: Record<string, Json>,
+    readonly ports: Ports,
+  ) {
+    this.provider = provided.value;
+  }
+
+  get name(): string {
+    return this.provided.name;
+  }
+
+  has(capability: Capability): boolean {
+    return this.provider.capabilities.includes(capability);
+  }
+
+  call(signal: AbortSignal): Call {
+    return { options: this.options, signal };
+  }
+
+  /** The task's environment for the solver, as the user's options amend it. */
+  forSolver(environment: Environment, timeoutSeconds = environment.timeout_seconds): Environment {
+    const mode = this.options.network as "none" | "public" | undefined;
+    return {
+      ...environment,
+      network: mode ? { mode } : environment.network,
+      timeout_seconds: timeoutSeconds,
+    };
+  }
+
+  /** Fills a Harbor task's `${VAR}` and `${VAR:-default}` from the host. */
+  expand(task: TaskSpec, env: Record<string, string>): Record<string, string> {
+    if (task.format !== "harbor") return env;
+    const fill = (_: string, name: string, fallback?: string) => {
+      const value = this.ports.env[name];
+      if (value && /KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL/i.test(name)) this.ports.secrets.add(value);
+      if (value !== undefined || fallback !== undefined) return value ?? fallback!;
+      throw new Fault("missing_variable", `task ${task.id} needs the variable ${name}; set it and run again`);
+    };
+    const entries = Object.entries(env).map((
+      [key, text],
+    ) => [key, text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, fill)]);
+    return Object.fromEntries(entries);
+  }
+
+  /** Runs `use` in a new sandbox, whose removal has begun when this returns, or at once if the scope aborts. */
+  async within<T>(
+    scope: Scope,
+    placement: Placement,
+    use: (workspace: SandboxWorkspace) => Promise<T>,
+  ): Promise<T> {
+    const { role, task, environment } = placement;
+    const { user, network, limits } = environment;
+    // A pack's commands on the host get exactly the environment that packs document.
+    const pinned = task.format === "pack" && !this.has("isolation") ? {} : PINNED_ENV;
+    scope.signal.throwIfAborted();
+    const sandbox = await this.provider.create({
+      role,
+      image: placement.image,
+      workdir: placement.workdir,
+      user,
+      rootPowers: environment.root_powers,
+      network,
+      limits,
+      env: { ...pinned, ...this.expand(task, environment.env) },
+      owner: { run_id: scope.runId, attempt_id: scope.attemptId, process: this.ports.process },
+      lifetimeSeconds: Math.ceil(environment.timeout_seconds) + SPARE_LIFETIME_SECONDS,
+    }, this.call(scope.signal));
+
+    const requested = { user, network, limits };
+    const record: SandboxRecord = {
+      role,
+      id: sandbox.id,
+      requested,
+      effective: null,
+      removal: { status: "unknown" },
+    };
+    scope.sandboxes.push(record);
+    const described = sandbox.describe().then((effective) => void (record.effective = effective), () => {});
+    let removal: Promise<Removal> | undefined;
+    const remove = () =>
+      removal ??= sandbox.remove().catch((error): Removal => ({
+        status: "unknown",
+        error: messageOf(error),
+      }));
+    scope.signal.addEventListener("abort", remove);
+    try {
+      scope.signal.throwIfAborted();
+      return await use(new SandboxWorkspace(sandbox, this.provider.capabilities, scope.signal));
+    } catch (error) {
+      throw scope.signal.aborted ? scope.signal.reason : error;
+    } finally {
+      scope.removals.push(
+        described.then(remove).then((result) => {
+          scope.signal.removeEventListener("abort", remove);
+          record.removal = result;
+          if (result.status === "confirmed") return;
+          const message =
+            `sandbox ${sandbox.id} may still exist (${result.error}); run "proctor sandbox reap"`;
+          this.ports.emit({ type: "warning", message });
+        }),
+      );
+    }
+  }
+}

@@ -1,0 +1,94 @@
+import { Fault } from "../fault.ts";
+import { sortedJson } from "../json.ts";
+import type { Json } from "../plugin.ts";
+import type { Cell, Configuration, Plan } from "../task/plan.ts";
+import type { Task } from "../task/task.ts";
+import { Backend, newScope, type Scope, settle } from "./backend.ts";
+import { runBatch, type RunOptions } from "./batch.ts";
+import type { Ports, RunStore } from "./ports.ts";
+import {
+  checkSolver,
+  checkTask,
+  DEFAULT_SANDBOX,
+  resolveConfiguration,
+  resolveSandbox,
+} from "./preflight.ts";
+import { backendOf, Readiness } from "./readiness.ts";
+import { Stage } from "./stage.ts";
+
+export interface StageOptions {
+  sandbox?: string;
+  options?: Record<string, Json>;
+  signal: AbortSignal;
+}
+
+/** The one engine. Every spelling of a task, every solver and every sandbox goes through it. */
+export class Engine {
+  #readiness?: Readiness;
+  readonly #scopes: Scope[] = [];
+
+  constructor(readonly ports: Ports) {}
+
+  /** Gives proper names, checks options and fills in their defaults. */
+  resolve(configuration: Configuration): Promise<Configuration> {
+    return resolveConfiguration(this.ports, configuration);
+  }
+
+  /** With `gradeOnly`, solvers are not looked at, since stored patches stand in for them. */
+  async preflight(plan: Plan, signal: AbortSignal, { gradeOnly = false } = {}): Promise<void> {
+    const backends = new Map<string, Backend>();
+    for (const cells of Map.groupBy(plan.cells, ({ configuration }) => sortedJson(configuration)).values()) {
+      const { configuration } = cells[0];
+      const backend = await backendOf(configuration, this.ports);
+      if (backend) {
+        for (const { task } of cells) checkTask(task, backend);
+        backends.set(sortedJson([backend.name, backend.options]), backend);
+      }
+      if (gradeOnly) continue;
+      const { value: solver } = await this.ports.registry.solver(configuration.solver);
+      await checkSolver(this.ports, solver, configuration, backend);
+    }
+    for (const backend of backends.values()) await backend.provider.preflight?.(backend.call(signal));
+  }
+
+  #ready(signal: AbortSignal, runId: string | undefined): Readiness {
+    const scope = newScope(signal, runId);
+    this.#scopes.push(scope);
+    this.#readiness ??= new Readiness(this.ports, scope);
+    this.#readiness.scope = scope;
+    return this.#readiness;
+  }
+
+  /** Does now what the cell's first attempt would do before solving, and throws what that would record. */
+  async prove(cell: Cell, signal: AbortSignal, runId?: string): Promise<void> {
+    const { refusal } = cell.task.spec;
+    if (refusal) throw new Fault(refusal.code, refusal.message);
+    if (cell.configuration.sandbox === null) return;
+    const readiness = this.#ready(signal, runId);
+    await readiness.baseline(cell);
+    await readiness.layer(cell);
+  }
+
+  /** Runs the attempts that the store does not have yet. `stopped` says why some may be left. */
+  run(plan: Plan, store: RunStore, options: RunOptions): Promise<{ stopped: Fault | null }> {
+    return runBatch(this.#ready(options.signal, store.runId), plan, store, options);
+  }
+
+  /** Prepares one task outside a run. */
+  async stage(task: Task, { sandbox = DEFAULT_SANDBOX, options = {}, signal }: StageOptions): Promise<Stage> {
+    const { refusal } = task.spec;
+    if (refusal) throw new Fault(refusal.code, refusal.message);
+    const resolved = await resolveSandbox(this.ports, sandbox, options);
+    const backend = new Backend(resolved.provided, resolved.options, this.ports);
+    checkTask(task, backend);
+    await backend.provider.preflight?.(backend.call(signal));
+    const scope = newScope(signal);
+    this.#scopes.push(scope);
+    return Stage.prepare(task, backend, scope);
+  }
+
+  /** Waits for the sandboxes that are still being removed. The process must not exit before. */
+  async close(): Promise<void> {
+    for (const scope of this.#scopes) await settle(scope);
+  }
+}

@@ -1,0 +1,104 @@
+/** The steps that turn an image's repository into the state that solver and verifier both start from. */
+import { entriesOf } from "../files/file_set.ts";
+import type { Task } from "../task/task.ts";
+import type { SandboxWorkspace } from "./workspace.ts";
+
+/** The repository may belong to anyone, and neither its hooks nor the image's settings may get in the way. */
+const GIT = `
+export GIT_CONFIG_GLOBAL="$scratch/gitconfig" GIT_CONFIG_NOSYSTEM=1
+printf '[safe]\\ndirectory = *\\n[core]\\nhooksPath = /dev/null\\n[gc]\\nauto = 0\\n' >"$GIT_CONFIG_GLOBAL"
+printf '[user]\\nname = proctor\\nemail = proctor@localhost\\n' >>"$GIT_CONFIG_GLOBAL"
+`;
+
+/** Uncommitted set-up edits are kept, unless the image is at another commit. Prints the tracked paths. */
+const CHECK_OUT = `
+dir=$1 scratch=$2 base=$3 in_image=$4
+[ -z "$in_image" ] || [ -d "$dir" ] || { echo "the image has no folder $dir; correct repo.path" >&2; exit 1; }
+[ -d "$dir" ] || mkdir -p "$dir" || exit
+cd "$dir" || exit
+command -v git >/dev/null && [ -e .git ] || exit 0
+${GIT}
+if [ -n "$base" ] && [ "$(git rev-parse HEAD)" != "$base" ]; then
+  git checkout -q -f --detach "$base" ||
+    { echo "the repository at $dir has no commit $base; correct repo.base_commit" >&2; exit 1; }
+fi
+git ls-files -z --recurse-submodules 2>/dev/null || git ls-files -z
+`;
+
+/**
+ * No old object survives, since even the past holds earlier copies of the hidden tests. The new repository has one
+ * commit, under the nearest tag, for builds that take their version from git.
+ */
+const CUT_HISTORY = `
+scratch=$1 user=$2 init=$3; shift 3
+${GIT}
+command -v git >/dev/null || init=
+tag= ignored="$scratch/tracked-but-ignored"
+: >"$ignored"
+if [ -n "$init" ] && [ -e .git ]; then
+  tag=$(git describe --tags --abbrev=0 2>/dev/null)
+  git ls-files -z -ci --exclude-standard >"$ignored" 2>/dev/null
+fi
+[ $# = 0 ] || rm -rf -- "$@" || exit
+if [ -n "$init" ]; then
+  export GIT_AUTHOR_DATE="2000-01-01T00:00:00Z" GIT_COMMITTER_DATE="2000-01-01T00:00:00Z"
+  git init -q --template= . && git symbolic-ref HEAD refs/heads/main && git add -A 2>/dev/null &&
+    git update-index -z --add --remove --stdin <"$ignored" &&
+    git -c core.logAllRefUpdates=false commit -q --allow-empty -m "Starting state" || exit
+  git config user.name solver && git config user.email solver@localhost
+  [ -z "$tag" ] || git tag -- "$tag"
+fi
+rm -f "$ignored" "$GIT_CONFIG_GLOBAL" 2>/dev/null
+[ -z "$user" ] || chown -hR "$user" .
+`;
+
+/** Puts the task's repository in place, as its author left it. Returns the paths that git tracks there. */
+export async function placeRepository(
+  workspace: SandboxWorkspace,
+  { spec, files }: Task,
+): Promise<Set<string>> {
+  const { base_commit = "", in_image } = spec.workspace;
+  const { dir, scratch } = workspace;
+  const tracked = workspace.capabilities.includes("images")
+    ? await workspace.script("set up the repository", CHECK_OUT, [
+      dir,
+      scratch,
+      base_commit,
+      in_image ? "yes" : "",
+    ], {
+      root: true,
+      cwd: scratch,
+    })
+    : "";
+  if (files.workspace.files.size) await workspace.put(dir, entriesOf(files.workspace));
+  return new Set(tracked.split("\0"));
+}
+
+export function runWithGit(workspace: SandboxWorkspace, doing: string, line: string): Promise<string> {
+  return workspace.script(doing, `scratch=$1; shift\n${GIT}\n${line}`, [workspace.scratch], { root: true });
+}
+
+export interface Scrub {
+  /** Withheld files and their compiled caches. */
+  files: string[];
+  /** Every `.git`, those of submodules included. */
+  repositories: string[];
+}
+
+/** Removes what the solver must not see, and hands the workspace to `user`. */
+export async function scrub(
+  workspace: SandboxWorkspace,
+  task: Task,
+  what: Scrub,
+  user: string | null,
+): Promise<void> {
+  await workspace.remove(what.files, { root: true });
+  const owner = workspace.capabilities.includes("isolation") && workspace.capabilities.includes("images")
+    ? user
+    : null;
+  // A pack's workspace is exactly its fixture.
+  const init = task.spec.format !== "pack";
+  if (!owner && !init && !what.repositories.length) return;
+  const args = [workspace.scratch, owner ?? "", init ? "yes" : "", ...what.repositories];
+  await workspace.script("cut the repository's history", CUT_HISTORY, args, { root: true });
+}

@@ -1,0 +1,64 @@
+/** Refuses, by name and before any output, what cannot run together. */
+import { Fault } from "../fault.ts";
+import { resolveOptions } from "../options.ts";
+import type { Capability, Solver } from "../plugin.ts";
+import type { Configuration } from "../task/plan.ts";
+import type { Task } from "../task/task.ts";
+import { type Backend, ENGINE_OPTIONS } from "./backend.ts";
+import { settingOf, usesGateway } from "./equip.ts";
+import type { Ports } from "./ports.ts";
+
+export const DEFAULT_SANDBOX = "harbor-docker";
+
+export async function resolveSandbox(ports: Ports, name: string, given: Configuration["options"]["sandbox"]) {
+  const provided = await ports.registry.sandbox(name);
+  const specs = { ...ENGINE_OPTIONS, ...provided.value.options };
+  return { provided, options: resolveOptions(specs, given, `sandbox ${provided.name}`) };
+}
+
+export async function resolveConfiguration(ports: Ports, given: Configuration): Promise<Configuration> {
+  const solver = await ports.registry.solver(given.solver);
+  const sandbox = solver.value.textOnly
+    ? undefined
+    : await resolveSandbox(ports, given.sandbox ?? DEFAULT_SANDBOX, given.options.sandbox);
+  const options = resolveOptions(solver.value.options, given.options.solver, `solver ${solver.name}`);
+  return {
+    ...given,
+    solver: solver.name,
+    sandbox: sandbox?.provided.name ?? null,
+    options: { solver: options, sandbox: sandbox?.options ?? {} },
+  };
+}
+
+function need(backend: Backend, capability: Capability, who: string): void {
+  if (backend.has(capability)) return;
+  const problem = `${who} needs a sandbox with the capability "${capability}", which ${backend.name} lacks`;
+  throw new Fault("capability_mismatch", `${problem}; choose another with --sandbox`);
+}
+
+export function checkTask({ spec }: Task, backend: Backend): void {
+  if (spec.refusal) return;
+  if (spec.workspace.in_image) need(backend, "images", `task ${spec.id}, whose files are in its image,`);
+  if (spec.capture === "snapshot") {
+    need(backend, "snapshots", `task ${spec.id}, which is graded from a snapshot,`);
+  }
+  if (!spec.image && backend.has("images")) {
+    throw new Fault("no_image", `task ${spec.id} names no image for ${backend.name}; give one with --image`);
+  }
+}
+
+export async function checkSolver(
+  ports: Ports,
+  solver: Solver,
+  configuration: Configuration,
+  backend?: Backend,
+) {
+  const who = `solver ${configuration.solver}`;
+  const setting = settingOf(configuration, backend);
+  if (solver.model === "required" && !setting.model) {
+    throw new Fault("usage", `${who} needs a model; give one with --model PROVIDER/NAME`);
+  }
+  if (backend) { for (const capability of solver.needs ?? []) need(backend, capability, who); }
+  await solver.preflight?.(setting);
+  if (usesGateway(solver, setting)) (await ports.gateway()).preflight(setting.model!);
+}

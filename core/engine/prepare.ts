@@ -1,0 +1,204 @@
+/** The work that is done once per task content and image, and kept in the cache. */
+import { Fault } from "../fault.ts";
+import {
+  type Changes,
+  entriesOf,
+  entryOf,
+  type FileSet,
+  hashOfSet,
+  NO_FILES,
+  without,
+} from "../files/file_set.ts";
+import { packTar } from "../files/tar.ts";
+import { gradedTestFiles, isCompiledFrom } from "../grading/withhold.ts";
+import { digest } from "../json.ts";
+import type { Image } from "../plugin.ts";
+import type { Environment, Task } from "../task/task.ts";
+import type { Backend, Scope } from "./backend.ts";
+import { capture, listWorkspace, readWorkspace } from "./capture.ts";
+import { placeRepository, runWithGit, type Scrub, scrub } from "./furnish.ts";
+import { leftOutArea } from "./left_out.ts";
+import type { PathNote } from "./record.ts";
+import type { SandboxWorkspace } from "./workspace.ts";
+
+export const FIX_PATCH = "patch.diff";
+
+export interface Prepared extends Findings {
+  /** Names this task content on this image and backend, in the cache. */
+  key: string;
+  image: Image | null;
+  workdir: string;
+  /** The files that the solver starts with, less caches and installed dependencies. */
+  start: FileSet;
+  hidden: FileSet;
+  /** What the golden patch does to `start`. Empty if there is none, or if it does not apply. */
+  fix: Changes;
+}
+
+/** What is cached as JSON. */
+interface Findings {
+  withheld: PathNote[];
+  scrub: Scrub;
+  fixPaths: string[];
+  /** Why the golden patch does not apply. */
+  fixRejected: string | null;
+  /** The image that holds the starting state. Without one, each sandbox is furnished as it starts. */
+  snapshot?: string;
+}
+
+async function prepareImage(
+  { spec, files }: Task,
+  backend: Backend,
+  signal: AbortSignal,
+): Promise<Image | null> {
+  const { image } = spec;
+  if (!image || !backend.has("images")) return null;
+  return await backend.provider.prepareImage!(
+    "ref" in image ? image : {
+      dockerfile: image.dockerfile,
+      context: () => packTar(entriesOf(files.image), new Date(0)),
+      hash: hashOfSet(files.image),
+      platform: image.platform,
+      timeoutSeconds: image.timeout_seconds,
+    },
+    backend.call(signal),
+  );
+}
+
+/** Set-up runs no solver's code, so it may be root, where a snapshot keeps that from later sandboxes. */
+export function setUpEnvironment(environment: Environment, backend: Backend): Environment {
+  const offline: Environment = { ...environment, network: { mode: "none" }, env: {} };
+  return backend.has("snapshots") ? { ...offline, user: "0:0", root_powers: true } : offline;
+}
+
+/** The hidden files, from all their sources. Null marks a file that the hidden tests delete. */
+async function gatherHidden(workspace: SandboxWorkspace, task: Task, original: FileSet, backend: Backend) {
+  const { hidden_command, hidden_patch } = task.spec;
+  const hidden: Changes = new Map();
+  if (hidden_command) {
+    const before = await listWorkspace(workspace);
+    await runWithGit(workspace, "install the hidden tests", hidden_command);
+    const { changes } = await capture(workspace, original, before, new Set());
+    for (const [path, entry] of changes) hidden.set(path, entry);
+  }
+  if (hidden_patch) {
+    const applied = await backend.ports.differ.apply(original, await task.files.check.read(hidden_patch));
+    if ("rejected" in applied) {
+      const problem = `task ${task.spec.id}: ${hidden_patch} does not apply (${applied.rejected})`;
+      throw new Fault("broken_task", `${problem}; make it against the starting state`);
+    }
+    for (const [path, entry] of applied.changes) hidden.set(path, entry);
+  }
+  for await (const entry of entriesOf(task.files.hidden)) hidden.set(entry.path, entry);
+  return hidden;
+}
+
+/** Reads the repository out of a set-up sandbox, decides what to withhold, and caches the three sets of files. */
+async function survey(
+  workspace: SandboxWorkspace,
+  task: Task,
+  backend: Backend,
+  key: string,
+): Promise<Findings> {
+  const { cache, differ } = backend.ports;
+  const { check, fix } = task.spec;
+  const patch = fix?.kind === "patch" ? await task.files.fix.read(FIX_PATCH) : new Uint8Array();
+  const fixPaths = patch.length ? await differ.touched(patch) : [];
+  const wanted = new Set([
+    ...await placeRepository(workspace, task),
+    ...task.files.workspace.files.keys(),
+    ...fixPaths,
+  ]);
+
+  const repositories = new Set<string>();
+  const everyPath: string[] = [];
+  const original = await cache.putFiles(
+    `${key}.original`,
+    readWorkspace(workspace, ({ path }) => {
+      const area = leftOutArea(path);
+      if (area?.path.endsWith(".git")) return (repositories.add(area.path), false);
+      everyPath.push(path);
+      return !area || wanted.has(path);
+    }),
+  );
+
+  const hidden = await gatherHidden(workspace, task, original, backend);
+  const withheld = [...hidden].map(([path, entry]) => ({
+    path,
+    reason: entry ? "a hidden file" : "deleted by the hidden tests",
+  }));
+  for (const path of check?.kind === "tests" ? gradedTestFiles(check, original.files.keys(), fixPaths) : []) {
+    if (hidden.has(path)) continue;
+    hidden.set(path, await entryOf(original, path));
+    withheld.push({ path, reason: "holds graded tests" });
+  }
+  const hiddenPaths = new Set(hidden.keys());
+  const compiled = everyPath.filter((path) => !hidden.has(path) && isCompiledFrom(path, hiddenPaths));
+  withheld.push(...compiled.map((path) => ({ path, reason: "compiled from a hidden file" })));
+  await cache.putFiles(`${key}.hidden`, [...hidden.values()].filter((entry) => entry !== null));
+
+  const gone = new Set(withheld.map(({ path }) => path));
+  const applied = await differ.apply(original, patch, (path) => gone.has(path));
+  const changes = "changes" in applied ? [...applied.changes] : [];
+  await cache.putFiles(`${key}.fix`, changes.flatMap(([, entry]) => entry ?? []));
+  return {
+    withheld,
+    scrub: { files: [...gone], repositories: [...repositories] },
+    fixPaths: "changes" in applied ? changes.map(([path]) => path) : fixPaths,
+    fixRejected: "rejected" in applied ? applied.rejected : null,
+  };
+}
+
+async function fromCache(key: string, backend: Backend, signal: AbortSignal) {
+  const { cache } = backend.ports;
+  const findings = await cache.get<Findings>(key);
+  if (!findings) return undefined;
+  const [original, hidden, fixed, snapshot] = await Promise.all([
+    cache.getFiles(`${key}.original`),
+    cache.getFiles(`${key}.hidden`),
+    cache.getFiles(`${key}.fix`),
+    findings.snapshot && backend.provider.findImage!(key, backend.call(signal)),
+  ]);
+  if (!original || !hidden || !fixed || (findings.snapshot && !snapshot)) return undefined;
+  const fix: Changes = new Map(
+    findings.fixRejected === null ? findings.fixPaths.map((path) => [path, null]) : [],
+  );
+  for await (const entry of entriesOf(fixed)) fix.set(entry.path, entry);
+  // Another process may have stored its own snapshot under the key since. Either one holds the same files.
+  return { ...findings, snapshot, start: without(original, new Set(findings.scrub.files)), hidden, fix };
+}
+
+export async function prepare(task: Task, backend: Backend, scope: Scope): Promise<Prepared> {
+  const { spec } = task;
+  const { cache, emit } = backend.ports;
+  const image = await prepareImage(task, backend, scope.signal);
+  const workdir = spec.workspace.path ?? (image?.workdir || "/");
+  const key = digest({
+    task: task.hash,
+    image: image?.id,
+    backend: [backend.name, backend.provided.plugin.sha256],
+  });
+  if (spec.capture === "snapshot") {
+    const nothing = { withheld: [], scrub: { files: [], repositories: [] }, fixPaths: [], fixRejected: null };
+    return { key, image, workdir, ...nothing, start: NO_FILES, hidden: NO_FILES, fix: new Map() };
+  }
+
+  const cached = await fromCache(key, backend, scope.signal);
+  if (cached) return { key, image, workdir, ...cached };
+  if (image) emit({ type: "progress", message: `preparing ${spec.id}` });
+  const environment = setUpEnvironment(spec.verifier, backend);
+  const placement = { role: "setup", task: spec, environment, image: image?.id, workdir } as const;
+  await backend.within(scope, placement, async (workspace) => {
+    const findings = await survey(workspace, task, backend, key);
+    if (backend.has("snapshots")) {
+      await scrub(workspace, task, findings.scrub, spec.solver.user ?? image?.user ?? null);
+      findings.snapshot = await workspace.sandbox.snapshot!(key);
+    }
+    await cache.put(key, findings);
+  });
+  const prepared = await fromCache(key, backend, scope.signal);
+  if (prepared) return { key, image, workdir, ...prepared };
+  throw new Fault("cache_lost", `the cache was cleared while ${spec.id} was prepared; run again`, {
+    retryable: true,
+  });
+}

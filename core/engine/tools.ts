@@ -1,0 +1,88 @@
+/** What a solver may do to its workspace beyond running commands: apply a patch and, as an oracle, see the fix. */
+import { Fault } from "../fault.ts";
+import { type Changes, entriesOf, type FileSet, fileSetOf } from "../files/file_set.ts";
+import { FILE_LIMITS } from "../files/limits.ts";
+import type { Oracle, SolveResult } from "../plugin.ts";
+import { decode, encode } from "../text.ts";
+import { FIX_PATCH } from "./prepare.ts";
+import type { Stage } from "./stage.ts";
+import type { Tools } from "./turn.ts";
+import type { SandboxWorkspace } from "./workspace.ts";
+
+/** What became of the patches that a solver handed in. */
+export interface Handed {
+  rejected?: { patch: Uint8Array; reason: string };
+  /** Withheld paths, whose sections were dropped. */
+  skipped: string[];
+}
+
+/** A task that is captured as a snapshot has no cached starting state, so the patch's files are read live. */
+async function baseFor(stage: Stage, workspace: SandboxWorkspace, patch: Uint8Array): Promise<FileSet> {
+  if (stage.task.spec.capture === "patch") return stage.start;
+  const paths = await stage.ports.differ.touched(patch);
+  const entries = await Promise.all(paths.map((path) => workspace.readEntry(path, FILE_LIMITS.fileBytes)));
+  return fileSetOf(entries.filter((entry) => entry !== null));
+}
+
+/** Applies the golden patch or runs the task's solution. */
+export async function applyFix(
+  stage: Stage,
+  workspace: SandboxWorkspace,
+  applyPatch: Tools["applyPatch"],
+): Promise<SolveResult> {
+  const { spec, files } = stage.task;
+  if (!spec.fix) throw new Fault("no_fix", `task ${spec.id} has no golden patch or solution; add one`);
+  if (spec.fix.kind === "patch") {
+    const { applied, reason } = await applyPatch(await files.fix.read(FIX_PATCH));
+    return applied ? { stop: "completed" } : { stop: "failed", detail: reason };
+  }
+  await workspace.put(spec.fix.dir, entriesOf(files.fix));
+  const result = await workspace.exec(spec.fix.argv, { env: stage.backend.expand(spec, spec.fix.env) });
+  return {
+    stop: result.timedOut ? "timed_out" : result.exitCode === 0 ? "completed" : "failed",
+    exitCode: result.exitCode,
+    output: decode(result.stdout),
+    stderr: decode(result.stderr),
+    outputTruncated: result.stdoutTruncated || result.stderrTruncated,
+  };
+}
+
+export function patcher(stage: Stage, workspace: SandboxWorkspace, handed: Handed): Tools["applyPatch"] {
+  return async (patch) => {
+    const base = await baseFor(stage, workspace, patch);
+    const applied = await stage.ports.differ.apply(base, patch, stage.isWithheld);
+    if ("rejected" in applied) {
+      handed.rejected = { patch, reason: applied.rejected };
+      return { applied: false, reason: applied.rejected };
+    }
+    handed.rejected = undefined;
+    handed.skipped.push(...applied.skipped);
+    await workspace.lay(base, applied.changes);
+    return { applied: true };
+  };
+}
+
+export function oracleOf(stage: Stage, workspace: SandboxWorkspace, applyPatch: Tools["applyPatch"]): Oracle {
+  const { check } = stage.task.spec;
+  const tests = check?.kind === "tests" ? check : undefined;
+  return {
+    applyFix: () => applyFix(stage, workspace, applyPatch),
+    fixPaths: stage.prepared.fixPaths,
+    failToPass: tests?.fail_to_pass ?? [],
+    passToPass: tests?.pass_to_pass ?? [],
+    get sourcePaths() {
+      return [...stage.start.files.values()].filter(({ kind }) => kind === "file").map(({ path }) => path);
+    },
+    async tryFiles(files) {
+      const changes: Changes = new Map(
+        Object.entries(files).map(([path, content]) => {
+          const mode = stage.start.files.get(path)?.mode ?? 0o644;
+          return [path, { path, kind: "file", mode, content: encode(content) }];
+        }),
+      );
+      // These sandboxes are the oracle's own trials, and no part of the attempt's record.
+      const { record } = await stage.scoped({ ...stage.scope, sandboxes: [] }).check(changes);
+      return { regressions: record.buckets?.pass_to_fail ?? [] };
+    },
+  };
+}

@@ -1,0 +1,23 @@
+import type { Stage } from "./stage.ts";
+
+/** The ways in which this task, on this backend, gives less than the usual guarantee. */
+export function warningsFor({ backend, task: { spec } }: Stage): string[] {
+  if (!backend.has("isolation")) {
+    return [
+      `sandbox ${backend.name} is not isolation: the solver could reach the host, hidden tests included`,
+    ];
+  }
+  const warnings: string[] = [];
+  if (spec.capture === "snapshot") {
+    warnings.push(
+      "graded from a snapshot of the solver's file system, which is a weaker guarantee than a patch",
+    );
+  }
+  if (backend.forSolver(spec.solver).network.mode === "public") {
+    warnings.push("the solver had the public network");
+  }
+  if (spec.check && spec.verifier.network.mode !== "none") {
+    warnings.push("the verifier had a network, as the task asks");
+  }
+  return warnings;
+}
