@@ -118,6 +118,18 @@ export interface SandboxProvider {
   /** Every sandbox that proctor made on this backend and that still exists. */
   list?(call: Call): Promise<ListedSandbox[]>;
   remove?(id: string, call: Call): Promise<Removal>;
+  /** Removes sandboxes whose time is up, whoever made them, looking at and removing no more than `limits`. */
+  reapExpired?(limits: { scan: number; remove: number }, call: Call): Promise<Reaped>;
+}
+
+export interface Reaped {
+  scanned: number;
+  expired: number;
+  deleted: number;
+  /** Managed sandboxes that still exist. */
+  remaining: number;
+  /** Ids whose removal was not confirmed. */
+  unconfirmed: string[];
 }
 
 export interface Finding {

@@ -49,7 +49,10 @@ if [ -n "$init" ]; then
   [ -z "$tag" ] || git tag -- "$tag"
 fi
 rm -f "$ignored" "$GIT_CONFIG_GLOBAL" 2>/dev/null
-[ -z "$user" ] || chown -hR "$user" .
+[ -n "$user" ] || exit 0
+chown -hR "$user" . || exit
+# An image that was built as root keeps tools and dependencies (.m2, .cargo, .nvm) in root's home.
+if [ -d /root ]; then chown -hR "$user" /root; fi
 `;
 
 /** Puts the task's repository in place, as its author left it. Returns the paths that git tracks there. */
