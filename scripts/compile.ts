@@ -6,37 +6,30 @@ import { fileURLToPath } from "node:url";
 import { buildHash } from "../adapters/host/build.ts";
 
 export const ROOT = fileURLToPath(new URL("..", import.meta.url));
+export const BUN = join(ROOT, "node_modules/bun/bin/bun.exe");
 
 export interface CompileOptions {
   entry?: string;
-  /** Further flags for `bun build`, such as a target. */
-  flags?: string[];
+  /** For another platform: its name in Bun's terms, and its own `bun` executable. */
+  target?: string;
+  executablePath?: string;
 }
 
-export async function compile(
-  outfile: string,
-  { entry = "main.ts", flags = [] }: CompileOptions = {},
-): Promise<void> {
+export async function compile(outfile: string, options: CompileOptions = {}): Promise<void> {
   mkdirSync(dirname(outfile), { recursive: true });
   // Written beside and renamed, so that a running binary can be replaced.
   const staged = `${outfile}.new`;
-  const { status, error } = spawnSync(join(ROOT, "node_modules/bun/bin/bun.exe"), [
-    "build",
-    entry,
-    "--compile",
-    "--minify",
-    "--bytecode",
-    "--splitting",
-    "--format=esm",
-    "--external=cpu-features",
-    // Without these two, the folder that the binary is run in would configure it.
-    "--no-compile-autoload-dotenv",
-    "--no-compile-autoload-bunfig",
-    `--define=PROCTOR_BUILD_HASH=${JSON.stringify(await buildHash())}`,
-    `--outfile=${staged}`,
-    ...flags,
-  ], { cwd: ROOT, stdio: ["ignore", "ignore", "inherit"] });
-  if (status !== 0) throw new Error(`bun build failed for ${outfile}`, { cause: error });
+  const request = JSON.stringify({
+    entry: "main.ts",
+    ...options,
+    outfile: staged,
+    buildHash: await buildHash(),
+  });
+  const { status, error } = spawnSync(BUN, ["scripts/bun_build.js", request], {
+    cwd: ROOT,
+    stdio: "inherit",
+  });
+  if (status !== 0) throw new Error(`Bun could not build ${outfile}`, { cause: error });
   renameSync(staged, outfile);
 }
 

@@ -1,0 +1,22 @@
+import { z } from "zod";
+import { Fault } from "../../../core/fault.ts";
+import { bundleSchema } from "../../formats/bundle/schema.ts";
+import { packSchema } from "../../formats/pack/schema.ts";
+import type { Command } from "../command.ts";
+
+const FORMATS = new Map<string, [title: string, schema: z.ZodType]>([
+  ["task", ["A proctor bundle's task.json, version 1", bundleSchema]],
+  ["pack", ["A proctor pack, version 1", packSchema]],
+]);
+
+export const command: Command = {
+  arguments: { "<format>": "task (a bundle's task.json) or pack" },
+  examples: ["schema task > task.schema.json", "schema pack > pack.schema.json"],
+  readOnly: true,
+  run([format]) {
+    const found = FORMATS.get(format);
+    if (!found) throw new Fault("usage", `there is no format "${format}"; choose task or pack`);
+    const json = { title: found[0], ...z.toJSONSchema(found[1], { io: "input" }) };
+    return Promise.resolve({ json, text: JSON.stringify(json, null, 2) });
+  },
+};
