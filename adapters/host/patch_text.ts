@@ -42,22 +42,30 @@ export function movesOf(text: string): { from: string; to: string }[] {
     .map(([, from, to]) => ({ from: unquote(from), to: unquote(to) }));
 }
 
-/** Gives the hunks for each CRLF file back the line ends that an editor made uniform. */
+const trimmed = (line: string) => line.replace(/(?<![ \t\r])[ \t\r]+$/, "");
+
+/** Gives hunks back the line ends of their files: the trailing spaces and CRs that an editor trimmed or added. */
 export async function withLineEndsOf(base: FileSet, text: string, strip: number): Promise<string> {
   const lines = text.split("\n");
+  let file: string[] = [];
   let crlf = false;
-  let [oldLeft, newLeft] = [0, 0];
+  let [oldAt, oldLeft, newLeft] = [0, 0, 0];
   for (const [at, line] of lines.entries()) {
-    const hunk = /^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/.exec(line);
-    if (hunk) [oldLeft, newLeft] = [Number(hunk[1] ?? 1), Number(hunk[2] ?? 1)];
+    const hunk = /^@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@/.exec(line);
+    if (hunk) [oldAt, oldLeft, newLeft] = [Number(hunk[1]) - 1, Number(hunk[2] ?? 1), Number(hunk[3] ?? 1)];
     else if ((oldLeft > 0 || newLeft > 0) && !line.startsWith("\\")) {
-      if (!line.startsWith("+")) oldLeft--;
-      if (!line.startsWith("-")) newLeft--;
-      if (crlf && !line.endsWith("\r") && !lines[at + 1]?.startsWith("\\")) lines[at] = `${line || " "}\r`;
+      const [sign, content] = [line[0] ?? " ", line.slice(1)];
+      const own = sign === "+" ? undefined : file[oldAt++];
+      if (sign !== "+") oldLeft--;
+      if (sign !== "-") newLeft--;
+      if (own !== undefined && trimmed(own) === trimmed(content)) lines[at] = sign + own;
+      else if (crlf && !line.endsWith("\r") && !lines[at + 1]?.startsWith("\\")) {
+        lines[at] = `${sign}${content}\r`;
+      }
     } else if (line.startsWith("--- ")) {
       const path = unquote(line.slice(4).split("\t")[0]).split("/").slice(strip).join("/");
-      const content = base.files.has(path) ? Buffer.from(await base.read(path)).toString("latin1") : "";
-      crlf = content.includes("\r\n") && !/(?<!\r)\n/.test(content);
+      file = (base.files.has(path) ? Buffer.from(await base.read(path)).toString("latin1") : "").split("\n");
+      crlf = file.length > 1 && file.slice(0, -1).every((own) => own.endsWith("\r"));
     }
   }
   return lines.join("\n");

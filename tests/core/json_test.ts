@@ -19,8 +19,8 @@ function python(expression, input) {
   return JSON.parse(spawnSync("python3", ["-c", program], { input: JSON.stringify(input) }).stdout);
 }
 
-Deno.test("every style is what Python's json module writes", () => {
-  const values = fc.sample(value, SEED);
+Deno.test("every style is what Python's json module writes", async () => {
+  const values = await fc.sample(value, SEED);
   for (
     const [style, keywords] of [
       [{}, "separators=(',', ':'), ensure_ascii=False"],
@@ -33,14 +33,14 @@ Deno.test("every style is what Python's json module writes", () => {
   }
 });
 
-Deno.test("floats are spelled as Python spells them", () => {
+Deno.test("floats are spelled as Python spells them", async () => {
   const positive = fc.double({ min: 1e-12, max: 1e22, noNaN: true });
-  const numbers = [0, 30, 0.0001, 0.00001, 1e15, 1e16, ...fc.sample(positive, SEED)];
+  const numbers = [0, 30, 0.0001, 0.00001, 1e15, 1e16, ...await fc.sample(positive, SEED)];
   assert.deepEqual(numbers.map((number) => sortedJson(new Float(number))), python("repr(float(x))", numbers));
 });
 
-Deno.test("canonical JSON does not depend on the order of keys", () => {
-  fc.assert(
+Deno.test("canonical JSON does not depend on the order of keys", async () => {
+  await fc.assert(
     fc.property(fc.dictionary(text, value), (object) => {
       assert.equal(sortedJson(Object.fromEntries(Object.entries(object).reverse())), sortedJson(object));
     }),

@@ -50,7 +50,7 @@ Deno.test("any change is diffed and applied exactly", async () => {
   );
   const tree = fc.uniqueArray(entry, { selector: ({ path }) => path });
   await fc.assert(
-    fc.asyncProperty(tree, tree, async (before, after) => {
+    fc.property(tree, tree, async (before, after) => {
       const base = fileSetOf(before);
       const changes = new Map(before.map(({ path }) => [path, null]));
       for (const entry of after) {

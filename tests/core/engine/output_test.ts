@@ -3,8 +3,8 @@ import { Buffer } from "node:buffer";
 import * as fc from "fast-check";
 import { BoundedOutput } from "../../../core/engine/output.ts";
 
-Deno.test("bounded output keeps the start, or both ends and the size of the cut", () => {
-  fc.assert(
+Deno.test("bounded output keeps the start, or both ends and the size of the cut", async () => {
+  await fc.assert(
     fc.property(fc.array(fc.string({ maxLength: 30 })), fc.constantFrom("ends", "start"), (chunks, keep) => {
       const output = new BoundedOutput(20, keep);
       for (const chunk of chunks) output.push(Buffer.from(chunk));
