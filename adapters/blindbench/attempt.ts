@@ -3,7 +3,8 @@ import { dirname, join } from "node:path";
 import type { Sealing } from "../../core/engine/ports.ts";
 import type { AttemptRecord } from "../../core/engine/record.ts";
 import { bundleDocuments, type LogFormat, PATHS, runDocument } from "../../core/evidence/bundle.ts";
-import { assess, type Facts } from "../../core/evidence/gate.ts";
+import { assess, type Facts, LEFT_OUT } from "../../core/evidence/gate.ts";
+import { messageOf } from "../../core/fault.ts";
 import { readExcerpt } from "./excerpt.ts";
 
 /**
@@ -40,7 +41,17 @@ export async function writeAttemptEvidence(
     write(PATHS.raw, facts.solver?.output ?? "");
   }
 
-  const evidence = assess(facts, await patchFlaws(dir, facts));
+  const flaws = await patchFlaws(dir, facts);
+  if (facts.isolated && facts.solver?.trajectory) {
+    const { buildEvidence } = await import("./build.ts");
+    const built = await buildEvidence(dir, facts, sealing, flaws).catch((error) => ({
+      flaws: [sealing.secrets.text(LEFT_OUT + messageOf(error))],
+      files: {},
+    }));
+    flaws.push(...built.flaws);
+    for (const [path, content] of Object.entries<string>(built.files)) write(path, content);
+  }
+  const evidence = assess(facts, flaws);
   write("run.json", runDocument(facts, evidence, logFormat));
   return evidence;
 }

@@ -1,15 +1,8 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
+import type { Excerpt } from "../../core/evidence/draft.ts";
 import { decode } from "../../core/text.ts";
-
-export interface Excerpt {
-  /** Of the whole file. */
-  sha256: string;
-  text: string;
-  /** Whether `text` is only the file's start. */
-  cut: boolean;
-}
 
 /** Hashes a file of any size, and keeps its first `keepBytes`. */
 export async function readExcerpt(path: string, keepBytes = 0): Promise<Excerpt> {

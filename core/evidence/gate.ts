@@ -4,6 +4,9 @@ import type { AttemptRecord, EvidenceState, SandboxRecord } from "../engine/reco
 /** An attempt's record before its evidence state is known. */
 export type Facts = Omit<AttemptRecord, "evidence">;
 
+/** Starts the reason of an attempt that has no evidence object, though a model took part in it. */
+export const LEFT_OUT = "left out of the evidence files: ";
+
 export interface Outcomes {
   agent: "succeeded" | "failed" | "timed_out";
   verifier: "passed" | "failed" | "timed_out" | "not_run";
@@ -59,14 +62,14 @@ export function shortfalls(facts: Facts): string[] {
   if (solver?.trajectory?.complete === false) {
     reasons.push(`the trajectory is incomplete: ${solver.trajectory.reason ?? "the solver gave no reason"}`);
   }
-  if (!solver?.trajectory && !isFixture(facts)) reasons.push("the solver left no trajectory");
+  if (!solver?.trajectory && !isFixture(facts)) reasons.push(`${LEFT_OUT}the solver left no trajectory`);
   if (!/(^|@)sha256:[0-9a-f]{64}$/.test(image?.digest ?? "")) reasons.push("no image is pinned by digest");
   if (verdict === "resolved" && !sandboxOf(facts, "verifier")) {
     reasons.push("no verifier sandbox is recorded");
   }
   for (const sandbox of sandboxes) {
     const { role, id, removal } = sandbox;
-    const flaw = role === "solver" || role === "verifier" ? policyFlaw(sandbox) : undefined;
+    const flaw = role === "solver" || role === "verifier" ? policyFlaw(sandbox, facts) : undefined;
     if (flaw) reasons.push(`the ${role} sandbox's ${flaw}`);
     if (removal.status !== "confirmed") {
       reasons.push(
@@ -94,11 +97,15 @@ export function assess(facts: Facts, flaws: string[] = []): { state: EvidenceSta
     : { state: "quality_eligible", reasons: [] };
 }
 
-function policyFlaw(sandbox: SandboxRecord): string | undefined {
+function policyFlaw(sandbox: SandboxRecord, { configuration }: Facts): string | undefined {
   const { limits, network } = sandbox.effective ?? {};
   if (!limits?.cpus || !limits.memory_mb) return "limits were not read back";
   if (!network) return "network was not read back";
-  const wanted = sandbox.requested.network.mode;
+  // A backend without the gateway lets the operator open the solver's way to its model.
+  const hosts = configuration.options.sandbox.allowed_hosts;
+  const opened = sandbox.role === "solver" && Array.isArray(hosts) && hosts.length > 0;
+  const asked = sandbox.requested.network.mode;
+  const wanted = opened && network.mode === "allowlist" ? network.mode : asked;
   if (network.mode !== wanted) return `network is ${network.mode}, though ${wanted} was requested`;
   return receiptFlaw(sandbox);
 }

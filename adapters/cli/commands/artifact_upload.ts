@@ -1,0 +1,9 @@
+import { RECORDS_ROUTE } from "../../blindbench/routes.ts";
+import { uploadCommand } from "../../blindbench/upload_command.ts";
+
+export const command = uploadCommand(RECORDS_ROUTE, {
+  arguments: { "<file>": "A run's blindbench.json or blindbench.jsonl" },
+  examples: [
+    "artifact upload runs/sample/blindbench.json --endpoint https://my-deployment.convex.site/ingest/v1/traces",
+  ],
+});

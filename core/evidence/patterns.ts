@@ -1,0 +1,6 @@
+/** The start of a word, also just after an escape such as `\n` in quoted text. */
+export const WORD_START = String.raw`(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))`;
+
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
