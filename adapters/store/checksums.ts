@@ -5,7 +5,7 @@ import { isInsidePath } from "../../core/files/file_set.ts";
 import { byCodePoint } from "../../core/text.ts";
 import { CHECKSUMS_FILE } from "./layout.ts";
 
-const MAX_LIST_BYTES = 64 * 1024 * 1024;
+const MAX_LIST_BYTES = 256 * 1024 * 1024;
 let buffer: Uint8Array | undefined;
 
 /** Reads in pieces, because a log can be larger than memory. */

@@ -2,14 +2,13 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { Configuration, Labels } from "../../core/task/plan.ts";
 import { PLAN_FILE } from "./layout.ts";
-import { readStored } from "./stored_json.ts";
+import { readStored, shaped } from "./stored_json.ts";
 
 export const MAX_ATTEMPTS = 1000;
 
 // Ids and hashes become paths, so a plan from elsewhere must not get to choose them freely.
 const hash = z.string().regex(/^[0-9a-f]{64}$/);
 const count = z.number().nonnegative();
-const shaped = <T>(shape: z.ZodRawShape) => z.object(shape) as unknown as z.ZodType<T>;
 
 const settingsSchema = z.object({
   jobs: count.optional(),

@@ -2,10 +2,10 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { AttemptRecord } from "../../core/engine/record.ts";
 import { REPORT_FILE } from "./layout.ts";
-import { readStored } from "./stored_json.ts";
+import { readStored, shaped } from "./stored_json.ts";
 
 /** Enough to tell a record from other JSON. The checksums vouch for the rest. */
-const recordSchema = z.object({
+const recordSchema = shaped<AttemptRecord>({
   version: z.literal(1),
   task_id: z.string(),
   task_hash: z.string(),
@@ -17,5 +17,5 @@ const recordSchema = z.object({
 });
 
 export function readRecord(dir: string): Promise<AttemptRecord> {
-  return readStored(join(dir, REPORT_FILE), recordSchema) as Promise<AttemptRecord>;
+  return readStored(join(dir, REPORT_FILE), recordSchema);
 }

@@ -39,7 +39,7 @@ export const command: Command<BatchFlags & { budgetTokens?: number }> = {
 
     await clearOrphans(run, context);
     await reopenRun(run);
-    const costs = gradeOnly ? FREE : await costsOf(plan, context);
+    const costs = run.plan.regrade_of || !pending.length ? FREE : await costsOf(plan, context);
     const result = await drive(
       { run, plan, pending, settings: settingsOf(flags, run.plan.settings), costs },
       context,

@@ -3,7 +3,6 @@ import { sha256 } from "../../../core/json.ts";
 import type { Configuration } from "../../../core/task/plan.ts";
 import type { RunFlags } from "./flags.ts";
 
-const DEFAULT_SANDBOX = "harbor-docker";
 /** The flags that hand a solver its input, and so name it. */
 const IMPLIED_SOLVERS = { patch: "patch", predictions: "patch", command: "command" } as const;
 
@@ -46,7 +45,7 @@ function solverIn(flags: RunFlags): string {
   );
 }
 
-function modelIn(text: string): NonNullable<Configuration["model"]> {
+export function modelIn(text: string): NonNullable<Configuration["model"]> {
   const [, provider, name] = /^([^/\s]+)\/(\S+)$/.exec(text) ?? [];
   if (!provider) throw usage(`--model ${text} is not PROVIDER/NAME; write it like openai/gpt-5`);
   return { provider, name };
@@ -63,7 +62,7 @@ export function configurationsIn(flags: RunFlags): Configuration[] {
   if (solver === "command" && !options.solver.command) {
     throw usage('the solver "command" has nothing to run; give --command LINE');
   }
-  const shared = { solver, sandbox: flags.sandbox ?? DEFAULT_SANDBOX, options };
+  const shared = { solver, sandbox: flags.sandbox ?? null, options };
   const models = [...new Set(flags.model)];
   if (!models.length) return [{ id: solver, model: null, ...shared }];
   const idOf = (model: string) => `${solver}-${model}`.replace(/[^\w.-]+/g, "-");

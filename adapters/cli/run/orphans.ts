@@ -1,11 +1,11 @@
 import { messageOf } from "../../../core/fault.ts";
 import { sortedJson } from "../../../core/json.ts";
 import { plural } from "../../../core/text.ts";
-import { isAlive } from "../../host/process.ts";
+import { reap } from "../../plugins/reaper.ts";
 import type { Run } from "../../store/run.ts";
 import type { Context } from "../command.ts";
 
-/** Removes the sandboxes that earlier processes of this run left. A failure is a warning, as they also expire. */
+/** Removes the sandboxes that earlier processes of a locked run left. A failure is a warning, as they also expire. */
 export async function clearOrphans(run: Run, context: Context): Promise<void> {
   const backends = new Map(
     run.plan.cells.map(({ configuration: { sandbox, options } }) => [
@@ -17,14 +17,9 @@ export async function clearOrphans(run: Run, context: Context): Promise<void> {
     if (name === null) continue;
     try {
       const { value: provider } = await (await context.plugins()).sandbox(name);
-      if (!provider.capabilities.includes("orphans")) continue;
-      // A copy of the run root has the same id, and may be at work in another process.
-      const orphans = (await provider.list!(call)).filter(({ owner }) =>
-        owner.run_id === run.id && !isAlive(owner.process)
-      );
-      const removals = await Promise.all(orphans.map(({ id }) => provider.remove!(id, call)));
-      const failed = removals.find((removal) => removal.status !== "confirmed");
-      if (failed) throw new Error(failed.error ?? "a removal was not confirmed");
+      const { orphans } = await reap(provider, call, { runId: run.id, holdsRun: true });
+      const failed = orphans.find(({ removal }) => removal?.status !== "confirmed");
+      if (failed) throw new Error(failed.removal?.error ?? "a removal was not confirmed");
       if (orphans.length) {
         context.note(`removed ${plural(orphans.length, "orphan")} of this run from ${name}`);
       }

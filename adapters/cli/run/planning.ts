@@ -96,6 +96,10 @@ export async function planRun(paths: string[], flags: RunFlags, context: Context
   if (targets.some((target) => "task" in target)) {
     for (const given of configurationsIn(flags)) configurations.push(await engine.resolve(given));
     gateLocal(configurations, flags.allowCommands);
+    const { name, value: solver } = await (await context.plugins()).solver(configurations[0].solver);
+    if (flags.model && !solver.model) {
+      context.note(`warning: the solver "${name}" calls no model, whatever --model says`);
+    }
   } else {
     const stray = CONFIGURATION_FLAGS.find((name) => flags[name] !== undefined);
     if (stray) throw usage(`a pack names its own configurations; leave --${stray} out, or edit the pack`);
