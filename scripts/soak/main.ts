@@ -11,7 +11,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { seededRandom } from "../../core/statistics/random.ts";
+import { seeded } from "../../core/statistics/random.ts";
 import { folder, proctor, start } from "../../tests/support/cli.ts";
 import { IMAGES } from "../../tests/support/needs.ts";
 import { FIX, sealedDirs, shellTask, smallDisk, sql, watchRun } from "../../tests/support/runs.ts";
@@ -32,9 +32,10 @@ const { values } = parseArgs({
 });
 const perTask = Math.ceil(Number(values.attempts) / RUNS.length / TASKS.length);
 const perRun = perTask * TASKS.length;
-const random = seededRandom(Number(values.seed));
+const random = seeded(Number(values.seed));
 const began = Date.now();
-const say = (line: string) => process.stdout.write(`[${Math.round((Date.now() - began) / 1000)} s] ${line}\n`);
+const say = (line: string) =>
+  process.stdout.write(`[${Math.round((Date.now() - began) / 1000)} s] ${line}\n`);
 
 await using engine = new PrivateEngine();
 await engine.start();
@@ -53,7 +54,18 @@ let over = false;
 async function persevere(name: string): Promise<void> {
   const root = join(disk.path, name);
   const look = watchRun(root);
-  const first = ["run", ...TASKS, "--command", FIX, "--attempts", String(perTask), "--jobs", values.jobs, "-o", root];
+  const first = [
+    "run",
+    ...TASKS,
+    "--command",
+    FIX,
+    "--attempts",
+    String(perTask),
+    "--jobs",
+    values.jobs,
+    "-o",
+    root,
+  ];
   while (!over) {
     const { child, done } = start([...existsSync(root) ? ["resume", root] : first, "--json"], options);
     running.add(child);
@@ -61,7 +73,11 @@ async function persevere(name: string): Promise<void> {
     running.delete(child);
     const finished = look();
     const error = result.signal ? undefined : result.json.error;
-    say(`${name}: ${result.signal ?? `exit ${result.code}`} with ${finished} of ${perRun} finished ${error?.code ?? ""}`);
+    say(
+      `${name}: ${result.signal ?? `exit ${result.code}`} with ${finished} of ${perRun} finished ${
+        error?.code ?? ""
+      }`,
+    );
     assert.notEqual(error?.code, "internal", error?.message);
     if (result.code === 0 && finished === perRun && !result.stderr.includes("warning: ")) return;
     await sleep(1000);
@@ -111,7 +127,8 @@ for (const name of RUNS) {
   assert.deepEqual(summary, { resolved: perRun, unresolved: 0, error: 0, ungraded: 0 });
   assert.equal(sealedDirs(root).length, perRun);
   assert.deepEqual((await proctor(["verify", root, "--json"], options)).json.problems, []);
-  const rows = "SELECT verdict, resolved, count(*) AS n FROM runs JOIN attempts USING (run_id) WHERE run_id = ? GROUP BY 1";
+  const rows =
+    "SELECT verdict, resolved, count(*) AS n FROM runs JOIN attempts USING (run_id) WHERE run_id = ? GROUP BY 1";
   assert.deepEqual(sql(disk.path, rows, run_id), [{ verdict: "resolved", resolved: perRun, n: perRun }]);
   if (existsSync(join(root, "replaced"))) replaced += readdirSync(join(root, "replaced")).length;
 }
@@ -119,4 +136,6 @@ assert.deepEqual(sql(disk.path, "PRAGMA integrity_check"), [{ integrity_check: "
 const left = engine.docker("ps", "--all", "--format", "{{.ID}} {{.Status}} {{.Labels}}");
 assert.deepEqual([left.status, left.stdout], [0, ""], `containers are left:\n${left.stdout}`);
 const mishaps = Object.entries(suffered).map(([name, count]) => `${name} × ${count}`).join(", ");
-say(`passed: ${perRun * RUNS.length} attempts, each once, through ${mishaps}; ${replaced} errors were replaced`);
+say(
+  `passed: ${perRun * RUNS.length} attempts, each once, through ${mishaps}; ${replaced} errors were replaced`,
+);

@@ -55,7 +55,11 @@ Deno.test("run refuses bad input with one line and exit 2, before it writes a ru
 
 Deno.test("an existing output folder is refused and left as it was", async () => {
   using cwd = folder(FILES);
-  assertRefused(await proctor(["run", "pack.yaml", "-o", "taken"], { cwd: cwd.path }), 2, /taken already exists/);
+  assertRefused(
+    await proctor(["run", "pack.yaml", "-o", "taken"], { cwd: cwd.path }),
+    2,
+    /taken already exists/,
+  );
   assert.deepEqual(readdirSync(join(cwd.path, "taken")), ["keep.txt"]);
 });
 

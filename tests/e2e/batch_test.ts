@@ -9,7 +9,12 @@ import { FIX, LOCAL, mockPack, readJson, shellTask, sql, until } from "../suppor
 const verdictsOf = (run) => run.attempts.map((each) => `${each.task_id} ${each.attempt} ${each.verdict}`);
 
 Deno.test("in a folder, a broken or unreadable task is an error for its own attempts only", async () => {
-  using cwd = folder({ ...shellTask("a"), ...shellTask("b", { answer: "42" }), "c/task.json": "[", ...shellTask("d") });
+  using cwd = folder({
+    ...shellTask("a"),
+    ...shellTask("b", { answer: "42" }),
+    "c/task.json": "[",
+    ...shellTask("d"),
+  });
   const args = ["run", ".", "--solver", "golden", ...LOCAL, "--json"];
   const { code, json } = await proctor(args, { cwd: cwd.path });
   assert.equal(code, 0);
@@ -37,7 +42,11 @@ Deno.test("order, ids and paths do not depend on scheduling, and a label changes
     (await proctor(["run", "pack.yaml", "--attempts", "4", "--json", ...more], { cwd: cwd.path })).json;
   const pathsOf = ({ run_root, attempts }) => attempts.map(({ dir }) => relative(run_root, dir));
   const idsOf = ({ run_root }) => readJson(run_root, "blindbench.json").records.map(({ id }) => id);
-  const [serial, parallel, labelled] = [await run("-j", "1"), await run("-j", "8"), await run("--label", "again")];
+  const [serial, parallel, labelled] = [
+    await run("-j", "1"),
+    await run("-j", "8"),
+    await run("--label", "again"),
+  ];
   assert.deepEqual(pathsOf(parallel), pathsOf(serial));
   assert.deepEqual(idsOf(parallel), idsOf(serial));
   assert.deepEqual(verdictsOf(parallel).slice(3, 5), ["t0 4 ungraded", "t1 1 ungraded"]);
@@ -48,7 +57,17 @@ Deno.test("order, ids and paths do not depend on scheduling, and a label changes
 Deno.test("--dry-run lists a configuration for each model, and needs no key and no Docker", async () => {
   using cwd = folder(shellTask("a"));
   const models = ["openai/a:b", "openai/a-b", "anthropic/c"].flatMap((model) => ["--model", model]);
-  const { json } = await proctor(["run", "a", "--solver", "agent", ...models, "--dry-run", "-o", "out", "--json"], {
+  const { json } = await proctor([
+    "run",
+    "a",
+    "--solver",
+    "agent",
+    ...models,
+    "--dry-run",
+    "-o",
+    "out",
+    "--json",
+  ], {
     cwd: cwd.path,
     env: { DOCKER_HOST: `unix://${cwd.path}/no-engine.sock` },
   });
@@ -61,9 +80,18 @@ Deno.test("--dry-run lists a configuration for each model, and needs no key and 
 Deno.test("--predictions grades each task's own patch, and names what does not match", async () => {
   using cwd = folder({ ...shellTask("a"), ...shellTask("b"), ...shellTask("c") });
   const patches = { a: shellTask("a")["a/patch.diff"], b: null, z: "" };
-  const lines = Object.entries(patches).map(([instance_id, model_patch]) => JSON.stringify({ instance_id, model_patch }));
+  const lines = Object.entries(patches).map(([instance_id, model_patch]) =>
+    JSON.stringify({ instance_id, model_patch })
+  );
   writeFiles(cwd.path, { "predictions.jsonl": lines.join("\n") });
-  const { json, stderr } = await proctor(["run", ".", "--predictions", "predictions.jsonl", ...LOCAL, "--json"], {
+  const { json, stderr } = await proctor([
+    "run",
+    ".",
+    "--predictions",
+    "predictions.jsonl",
+    ...LOCAL,
+    "--json",
+  ], {
     cwd: cwd.path,
   });
   assert.deepEqual(verdictsOf(json), ["a 1 resolved", "b 1 unresolved"]);
@@ -78,7 +106,10 @@ Deno.test("processes that start together share one database and lose no row", as
   for (const { code, stderr } of runs) assert.deepEqual([code, /warning.*/.exec(stderr)], [0, null]);
   const runsDir = join(cwd.path, "runs");
   assert.deepEqual(
-    sql(runsDir, "SELECT run_id, ungraded, count(*) AS n FROM runs JOIN attempts USING (run_id) GROUP BY 1 ORDER BY 1"),
+    sql(
+      runsDir,
+      "SELECT run_id, ungraded, count(*) AS n FROM runs JOIN attempts USING (run_id) GROUP BY 1 ORDER BY 1",
+    ),
     runs.map(({ json }) => json.run_id).sort().map((run_id) => ({ run_id, ungraded: 100, n: 100 })),
   );
   assert.deepEqual(sql(runsDir, "SELECT count(run_id) AS n FROM invocations"), [{ n: 3 }]);
@@ -87,27 +118,38 @@ Deno.test("processes that start together share one database and lose no row", as
 
 Deno.test("of two processes that want one output folder, one gets it", async () => {
   using cwd = folder({ "pack.yaml": mockPack(20) });
-  const runs = await Promise.all([1, 2].map(() => proctor(["run", "pack.yaml", "-o", "all/out"], { cwd: cwd.path })));
+  const runs = await Promise.all(
+    [1, 2].map(() => proctor(["run", "pack.yaml", "-o", "all/out"], { cwd: cwd.path })),
+  );
   assert.deepEqual(runs.map(({ code }) => code).sort(), [0, 2]);
   assert.equal((await proctor(["verify", "all/out"], { cwd: cwd.path })).code, 0);
   assert.deepEqual(readdirSync(join(cwd.path, "all")).filter((name) => name.startsWith(".")), []);
 });
 
-testWith("tmux", spawnSync("tmux", ["-V"]).status === 0, "a terminal shows live progress, then clears it", async () => {
-  using cwd = folder(shellTask("a"));
-  const tmux = (...args) => execFileSync("tmux", ["-u", "-S", join(cwd.path, "tmux"), ...args], { encoding: "utf8" });
-  const screen = () => tmux("capture-pane", "-p");
-  const solver = `until [ -e ${cwd.path}/go ]; do sleep 0.05; done; ${FIX}`;
-  const argv = [BINARY, "run", "a", ...LOCAL, "--attempts", "3", "--jobs", "2", "--command", solver];
-  const shell = ["sh", "-c", '"$@"; read line', "sh", "env", `PROCTOR_CACHE_DIR=${CACHE_DIR}`, ...argv];
-  tmux("new-session", "-d", "-x", "100", "-y", "40", "-c", cwd.path, ...shell);
-  try {
-    await until("two running attempts", () => /0\/3\n +solve .* a command #1\n +solve .* a command #2\n/.test(screen()));
-    writeFiles(cwd.path, { go: "" });
-    await until("the summary", () => screen().includes("run written to"));
-    assert.doesNotMatch(screen(), /[░█]|^ +solve /m);
-    assert.match(screen(), /^\[3\/3\] a command #\d: resolved/m);
-  } finally {
-    tmux("kill-server");
-  }
-});
+testWith(
+  "tmux",
+  spawnSync("tmux", ["-V"]).status === 0,
+  "a terminal shows live progress, then clears it",
+  async () => {
+    using cwd = folder(shellTask("a"));
+    const tmux = (...args) =>
+      execFileSync("tmux", ["-u", "-S", join(cwd.path, "tmux"), ...args], { encoding: "utf8" });
+    const screen = () => tmux("capture-pane", "-p");
+    const solver = `until [ -e ${cwd.path}/go ]; do sleep 0.05; done; ${FIX}`;
+    const argv = [BINARY, "run", "a", ...LOCAL, "--attempts", "3", "--jobs", "2", "--command", solver];
+    const shell = ["sh", "-c", '"$@"; read line', "sh", "env", `PROCTOR_CACHE_DIR=${CACHE_DIR}`, ...argv];
+    tmux("new-session", "-d", "-x", "100", "-y", "40", "-c", cwd.path, ...shell);
+    try {
+      await until(
+        "two running attempts",
+        () => /0\/3\n +solve .* a command #1\n +solve .* a command #2\n/.test(screen()),
+      );
+      writeFiles(cwd.path, { go: "" });
+      await until("the summary", () => screen().includes("run written to"));
+      assert.doesNotMatch(screen(), /[░█]|^ +solve /m);
+      assert.match(screen(), /^\[3\/3\] a command #\d: resolved/m);
+    } finally {
+      tmux("kill-server");
+    }
+  },
+);

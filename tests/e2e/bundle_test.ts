@@ -30,7 +30,12 @@ for (const [name, makeBundle, program] of CASES) {
 
     const { fail_to_pass, pass_to_pass } = LEDGER;
     assert.deepEqual(golden.summary, { resolved: 1, unresolved: 0, error: 0, ungraded: 0 });
-    assert.deepEqual(golden.attempts[0].buckets, { fail_to_pass, pass_to_pass, fail_to_fail: [], pass_to_fail: [] });
+    assert.deepEqual(golden.attempts[0].buckets, {
+      fail_to_pass,
+      pass_to_pass,
+      fail_to_fail: [],
+      pass_to_fail: [],
+    });
     assert.deepEqual(empty.attempts[0].buckets.fail_to_fail, fail_to_pass);
     assert.notDeepEqual(sabotage.attempts[0].buckets.pass_to_fail, []);
 
@@ -48,14 +53,20 @@ for (const [name, makeBundle, program] of CASES) {
     assert.match(shown.image_digest, /sha256:[0-9a-f]{64}$/);
     assert.equal(shown.configuration.sandbox, "harbor-docker");
     assert.deepEqual(shown.tests.map((test) => test.status), ["passed", "passed", "passed"]);
-    for (const phase of ["solve", "capture", "verify"]) assert.ok(shown.phases.some((each) => each.phase === phase));
+    for (const phase of ["solve", "capture", "verify"]) {
+      assert.ok(shown.phases.some((each) => each.phase === phase));
+    }
 
     assert.deepEqual(
       sql(runsDir, "SELECT command || ' ' || exit_code AS line FROM invocations").map((row) => row.line),
       ["init 0", "validate 0", "run 0", "run 1", "run 1", "history 0", "show 0"],
     );
     assert.deepEqual(
-      sql(runsDir, "SELECT image_digest, count(*) AS tests FROM attempts JOIN tests USING (run_id, attempt_id) WHERE run_id = ?", golden.run_id),
+      sql(
+        runsDir,
+        "SELECT image_digest, count(*) AS tests FROM attempts JOIN tests USING (run_id, attempt_id) WHERE run_id = ?",
+        golden.run_id,
+      ),
       [{ image_digest: shown.image_digest, tests: 3 }],
     );
     assert.deepEqual(newestFirst.flatMap(containersOf), []);

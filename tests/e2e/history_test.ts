@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { BINARY, CACHE_DIR, folder, proctor } from "../support/cli.ts";
+import { BINARY, CACHE_DIR, folder, proctor, ROOT } from "../support/cli.ts";
 import { testWith } from "../support/needs.ts";
 import { assertRefused, canMount, FIX, LOCAL, mockPack, shellTask, smallDisk, sql } from "../support/runs.ts";
 
@@ -48,17 +48,31 @@ Deno.test("show prints a command that repeats the run from any folder, also once
   using other = folder();
   const call = (...args) => proctor(args, { cwd: cwd.path });
   const solver = `: "it's" '$HOME' \\\n *\n${FIX}`;
-  const { json: run } = await call("run", "it's here", ...LOCAL, "--command", solver, "-o", "runs/out", "--json");
+  const { json: run } = await call(
+    "run",
+    "it's here",
+    ...LOCAL,
+    "--command",
+    solver,
+    "-o",
+    "runs/out",
+    "--json",
+  );
   const { json: shown } = await call("show", run.run_id, "--json");
   assert.ok((await call("show", run.run_id)).stdout.includes(`repeat  ${shown.command}\n`));
   const env = { PATH: `${dirname(BINARY)}:${process.env.PATH}`, PROCTOR_CACHE_DIR: CACHE_DIR };
-  const again = JSON.parse(execFileSync("sh", ["-c", `${shown.command} --json`], { cwd: other.path, env, stdio: "pipe" }));
+  const again = JSON.parse(
+    execFileSync("sh", ["-c", `${shown.command} --json`], { cwd: other.path, env, stdio: "pipe" }),
+  );
   assert.deepEqual([again.attempts[0].attempt_id, again.summary], [run.attempts[0].attempt_id, run.summary]);
   assertRefused(await call("show", run.run_id, "--task", "z"), 1, /no such attempt/);
 
   rmSync(run.run_root, { recursive: true });
   const { json: remembered } = await call("show", run.run_id, "--json");
-  const lessTests = ({ tests, ...attempt }) => ({ ...attempt, tests: tests.map(({ id, bucket }) => [id, bucket]) });
+  const lessTests = ({ tests, ...attempt }) => ({
+    ...attempt,
+    tests: tests.map(({ id, bucket }) => [id, bucket]),
+  });
   assert.deepEqual([remembered.source, remembered.command], ["database", shown.command]);
   assert.deepEqual(remembered.attempts.map(lessTests), shown.attempts.map(lessTests));
 });
@@ -70,7 +84,8 @@ Deno.test("a damaged or newer database never costs a run", async () => {
   const runsDir = join(cwd.path, "runs");
   const spoilers = [
     () => sql(runsDir, "PRAGMA user_version = 99"),
-    () => writeFileSync(join(runsDir, "proctor-audit.db"), "not a database, but long enough to be read as one"),
+    () =>
+      writeFileSync(join(runsDir, "proctor-audit.db"), "not a database, but long enough to be read as one"),
   ];
   for (const spoil of spoilers) {
     spoil();
@@ -101,4 +116,21 @@ testWith("right to mount", canMount(), "commands that only read work in a read-o
     assert.deepEqual([code, stderr], [0, ""]);
     assert.ok(stdout.includes(run_id));
   }
+});
+
+Deno.test("the manual names every column of the database, and its queries run", async () => {
+  using cwd = folder({ "pack.yaml": mockPack(1) });
+  await proctor(["run", "pack.yaml"], { cwd: cwd.path });
+  const runsDir = join(cwd.path, "runs");
+  const page = readFileSync(join(ROOT, "docs/formats.md"), "utf8");
+  const columns = sql(
+    runsDir,
+    "SELECT t.name AS owner, c.name FROM sqlite_schema t, pragma_table_info(t.name) c",
+  );
+  for (const { owner, name } of columns) {
+    assert.match(page, new RegExp(`^\\| \`${owner}\` .*\`${name}\``, "m"));
+  }
+  const queries = /```sql\n(.*?);\n```/s.exec(page)[1].split(";");
+  assert.deepEqual(sql(runsDir, queries[0]), [{ task_id: "t0", attempts: 1 }]);
+  for (const query of queries) sql(runsDir, query);
 });

@@ -1,5 +1,13 @@
 import assert from "node:assert/strict";
-import { appendFileSync, cpSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { join, relative } from "node:path";
 import { checksumsOf } from "../../adapters/store/checksums.ts";
 import { writeRecord } from "../../adapters/store/staging.ts";
@@ -9,7 +17,17 @@ import { assertRefused, FIX, LOCAL, readJson, shellTask } from "../support/runs.
 /** Two attempts each at a sound task and at one that cannot be read. Their solver counts its calls in `calls`. */
 async function finishedRun(cwd) {
   const solver = `echo >> ${cwd}/calls; ${FIX}`;
-  const { json } = await proctor(["run", "a", "b", ...LOCAL, "--command", solver, "--attempts", "2", "--json"], { cwd });
+  const { json } = await proctor([
+    "run",
+    "a",
+    "b",
+    ...LOCAL,
+    "--command",
+    solver,
+    "--attempts",
+    "2",
+    "--json",
+  ], { cwd });
   return { ...json, paths: json.attempts.map(({ dir }) => relative(json.run_root, dir)) };
 }
 const TASKS = { ...shellTask("a"), "b/task.json": "[" };
@@ -44,14 +62,19 @@ Deno.test("verify names each kind of change, and regrade refuses those that woul
   const run = await finishedRun(home.path);
   const [first, second] = run.paths;
   const task = `tasks/${readJson(run.attempts[0].dir, "report.json").task_hash}`;
-  const edit = (path, from, to) => writeFileSync(path, readFileSync(path, "latin1").replace(from, to), "latin1");
+  const edit = (path, from, to) =>
+    writeFileSync(path, readFileSync(path, "latin1").replace(from, to), "latin1");
   const reseal = (dir, more = {}) => writeRecord(dir, { ...readJson(dir, "report.json"), ...more });
   const cases = [
     [(at) => edit(at(first, "solver.diff"), "+42", "+43"), `${first}/solver.diff: changed`, "refused"],
     [(at) => rmSync(at(first, "eval.log")), `${first}/eval.log: missing`, "refused"],
     [(at) => writeFileSync(at(first, "extra"), ""), `${first}/extra: added`, "refused"],
     [(at) => reseal(at(first), { verdict: "unresolved" }), `${first}/checksums.sha256: changed`, "refused"],
-    [(at) => cpSync(at(second), at(first), { recursive: true }), `${first}/report.json: not the record`, "refused"],
+    [
+      (at) => cpSync(at(second), at(first), { recursive: true }),
+      `${first}/report.json: not the record`,
+      "refused",
+    ],
     [(at) => edit(at(task, "hidden.tar"), "-qx 42", "-qx 41"), `${task}: changed`, "refused"],
     [(at) => edit(at(task, "spec.json"), "right number", "wrong number"), `${task}: changed`, "refused"],
     [(at) => appendFileSync(at("plan.json"), " "), "plan.json: changed", "refused"],
@@ -65,7 +88,10 @@ Deno.test("verify names each kind of change, and regrade refuses those that woul
     change((...path) => join(copy.path, "run", ...path));
     const { code, json } = await proctor(["verify", "run", "--json"], { cwd: copy.path });
     assert.equal(code, 1, problem);
-    assert.ok(json.problems.some((found) => found.startsWith(problem)), `${problem} is not in ${json.problems}`);
+    assert.ok(
+      json.problems.some((found) => found.startsWith(problem)),
+      `${problem} is not in ${json.problems}`,
+    );
     if (!refused) continue;
     assertRefused(await proctor(["regrade", "run", "--allow-commands"], { cwd: copy.path }), 1, /restore it/);
   }

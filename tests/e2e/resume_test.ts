@@ -3,7 +3,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } 
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { seededRandom } from "../../core/statistics/random.ts";
+import { seeded } from "../../core/statistics/random.ts";
 import { folder, proctor, start, writeFiles } from "../support/cli.ts";
 import { docker, dockerTest, testWith } from "../support/needs.ts";
 import {
@@ -33,7 +33,10 @@ async function assertCompletes(root, attempts, options) {
   assert.deepEqual(json.summary, resolvedOnly(attempts));
   assert.deepEqual(sealedDirs(root).sort(), json.attempts.map(({ dir }) => dir).sort());
   assert.deepEqual(
-    sql(runsDir, "SELECT verdict, resolved, error, count(*) AS n FROM runs JOIN attempts USING (run_id) GROUP BY 1"),
+    sql(
+      runsDir,
+      "SELECT verdict, resolved, error, count(*) AS n FROM runs JOIN attempts USING (run_id) GROUP BY 1",
+    ),
     [{ verdict: "resolved", resolved: attempts, error: 0, n: attempts }],
   );
   assert.equal(readJson(root, "manifest.json").result_count, attempts);
@@ -46,13 +49,15 @@ dockerTest("a Docker run that is killed at random moments resumes to each attemp
   const options = { cwd: cwd.path };
   const root = join(cwd.path, "runs/killed");
   const look = watchRun(root);
-  const random = seededRandom(4);
+  const random = seeded(4);
   let args = ["run", "a", "b", "--command", FIX, "--attempts", "5", "--jobs", "3", "-o", root];
   for (let kill = 0; kill < 6; kill++) {
     const { child, output, done } = start(args, options);
     await until("the attempts to start", () => /^run \w+: /m.test(output.stderr));
     // Every other kill waits for progress first, so that a slow machine also reaches the later phases.
-    if (kill % 2) await until("an attempt to end", () => /^\[1\//m.test(output.stderr) || child.exitCode !== null);
+    if (kill % 2) {
+      await until("an attempt to end", () => /^\[1\//m.test(output.stderr) || child.exitCode !== null);
+    }
     await sleep(random() * (kill % 2 ? 300 : 1200));
     child.kill("SIGKILL");
     await done;
@@ -72,13 +77,22 @@ for (const [signal, exitCode] of [["SIGINT", 130], ["SIGTERM", 143]]) {
     const { child, done } = start(["run", "a", "b", "--command", solver, "-j", "2", "-o", root, "--json"], {
       cwd: cwd.path,
     });
-    await until("one attempt to end while one runs", () => sealedDirs(root).length && containersOf(runIdOf(root)).length);
+    await until(
+      "one attempt to end while one runs",
+      () => sealedDirs(root).length && containersOf(runIdOf(root)).length,
+    );
     assertRefused(await proctor(["resume", root], { cwd: cwd.path }), 2, /another proctor process holds/);
-    const stateNow = async () => (await proctor(["history", "--runs-dir", cwd.path, "--json"])).json.runs[0].state;
+    const stateNow = async () =>
+      (await proctor(["history", "--runs-dir", cwd.path, "--json"])).json.runs[0].state;
     assert.equal(await stateNow(), "running");
     child.kill(signal);
     const { code, json } = await done;
-    assert.deepEqual([code, json.summary, json.missing, json.error.code], [exitCode, resolvedOnly(1), 1, "interrupted"]);
+    assert.deepEqual([code, json.summary, json.missing, json.error.code], [
+      exitCode,
+      resolvedOnly(1),
+      1,
+      "interrupted",
+    ]);
     assert.deepEqual(containersOf(json.run_id), []);
     assert.equal(readJson(root, "manifest.json").result_count, 1);
     assert.equal(await stateNow(), "stopped");
@@ -90,7 +104,10 @@ function engineProxy(path) {
   const target = docker("context", "inspect", "--format", "{{.Endpoints.docker.Host}}").stdout.trim();
   const sockets = new Set();
   const server = createServer({ allowHalfOpen: true }, (client) => {
-    const engine = connect({ path: (process.env.DOCKER_HOST || target).replace("unix://", ""), allowHalfOpen: true });
+    const engine = connect({
+      path: (process.env.DOCKER_HOST || target).replace("unix://", ""),
+      allowHalfOpen: true,
+    });
     for (const [from, to] of [[client, engine], [engine, client]]) {
       sockets.add(from);
       from.on("error", () => to.destroy()).pipe(to);
@@ -100,7 +117,11 @@ function engineProxy(path) {
     server.close();
     for (const socket of sockets) socket.destroy();
   };
-  return { start: () => new Promise((listening) => server.listen(path, listening)), stop, [Symbol.dispose]: stop };
+  return {
+    start: () => new Promise((listening) => server.listen(path, listening)),
+    stop,
+    [Symbol.dispose]: stop,
+  };
 }
 
 dockerTest("an engine that dies gives errors, which a resume replaces and keeps aside", async () => {
@@ -110,13 +131,31 @@ dockerTest("an engine that dies gives errors, which a resume replaces and keeps 
   const options = { cwd: cwd.path, env: { DOCKER_HOST: `unix://${cwd.path}/engine.sock` } };
   const root = join(cwd.path, "runs/out");
   const look = watchRun(root);
-  const args = ["run", "tasks", "--command", `sleep 0.5; ${FIX}`, "--attempts", "4", "-j", "1", "-o", root, "--json"];
+  const args = [
+    "run",
+    "tasks",
+    "--command",
+    `sleep 0.5; ${FIX}`,
+    "--attempts",
+    "4",
+    "-j",
+    "1",
+    "-o",
+    root,
+    "--json",
+  ];
   const { done } = start([...args, "--retries", "1"], options);
-  await until("one attempt to end while one runs", () => sealedDirs(root).length && containersOf(runIdOf(root)).length);
+  await until(
+    "one attempt to end while one runs",
+    () => sealedDirs(root).length && containersOf(runIdOf(root)).length,
+  );
   proxy.stop();
   const { json } = await done;
   const errors = json.attempts.filter(({ verdict }) => verdict === "error");
-  assert.ok(errors.length > 0 && json.summary.resolved > 0 && json.summary.unresolved === 0, JSON.stringify(json));
+  assert.ok(
+    errors.length > 0 && json.summary.resolved > 0 && json.summary.unresolved === 0,
+    JSON.stringify(json),
+  );
   assert.equal(readJson(errors[0].dir, "report.json").retries.length, 1);
   look();
   assertRefused(await proctor(["resume", root], options), 2, /Docker/);
@@ -124,40 +163,72 @@ dockerTest("an engine that dies gives errors, which a resume replaces and keeps 
   await proxy.start();
   await assertCompletes(root, 4, options);
   look();
-  assert.deepEqual(readdirSync(join(root, "replaced")).sort(), errors.map((each) => `${each.attempt_id}.1`).sort());
+  assert.deepEqual(
+    readdirSync(join(root, "replaced")).sort(),
+    errors.map((each) => `${each.attempt_id}.1`).sort(),
+  );
   assert.deepEqual(containersOf(json.run_id), []);
 });
 
-testWith("right to mount", canMount(), "a disk that fills gives errors and a run that can be resumed", async () => {
-  using disk = smallDisk();
-  using cwd = folder(shellTask("a"));
-  const root = join(disk.path, "out");
-  const look = watchRun(root);
-  const solver = `echo >> ${cwd.path}/calls; until [ $(wc -l < ${cwd.path}/calls) != 2 -o -e ${cwd.path}/go ]; do sleep 0.05; done`;
-  const args = ["run", "a", ...LOCAL, "--command", `${solver}; ${FIX}`, "--attempts", "8", "-j", "1", "-o", root];
-  const calls = () => existsSync(join(cwd.path, "calls")) ? readFileSync(join(cwd.path, "calls")).length : 0;
-  const { done } = start([...args, "--json"], { cwd: cwd.path });
-  await until("the second attempt", () => calls() === 2);
-  disk.fill();
-  writeFiles(cwd.path, { go: "" });
-  const result = await done;
-  assertRefused(result, 2, /disk is full/);
-  assert.deepEqual(result.json.attempts.slice(0, 2).map(({ verdict }) => verdict), ["resolved", "error"]);
-  assert.equal(calls(), 2, "no solver is started while its result cannot be kept");
-  assert.equal(look(), 1);
+testWith(
+  "right to mount",
+  canMount(),
+  "a disk that fills gives errors and a run that can be resumed",
+  async () => {
+    using disk = smallDisk();
+    using cwd = folder(shellTask("a"));
+    const root = join(disk.path, "out");
+    const look = watchRun(root);
+    const solver =
+      `echo >> ${cwd.path}/calls; until [ $(wc -l < ${cwd.path}/calls) != 2 -o -e ${cwd.path}/go ]; do sleep 0.05; done`;
+    const args = [
+      "run",
+      "a",
+      ...LOCAL,
+      "--command",
+      `${solver}; ${FIX}`,
+      "--attempts",
+      "8",
+      "-j",
+      "1",
+      "-o",
+      root,
+    ];
+    const calls = () =>
+      existsSync(join(cwd.path, "calls")) ? readFileSync(join(cwd.path, "calls")).length : 0;
+    const { done } = start([...args, "--json"], { cwd: cwd.path });
+    await until("the second attempt", () => calls() === 2);
+    disk.fill();
+    writeFiles(cwd.path, { go: "" });
+    const result = await done;
+    assertRefused(result, 2, /disk is full/);
+    assert.deepEqual(result.json.attempts.slice(0, 2).map(({ verdict }) => verdict), ["resolved", "error"]);
+    assert.equal(calls(), 2, "no solver is started while its result cannot be kept");
+    assert.equal(look(), 1);
 
-  disk.free();
-  await assertCompletes(root, 8, { cwd: cwd.path });
-  assert.equal(look(), 8);
-});
+    disk.free();
+    await assertCompletes(root, 8, { cwd: cwd.path });
+    assert.equal(look(), 8);
+  },
+);
 
 Deno.test("a resume grades a captured patch without calling the solver again", async () => {
   using cwd = folder(shellTask("a"));
   const at = (name) => join(cwd.path, name);
   // The check waits only for a solver's work, so the baseline is proven as usual.
-  const wait = `if [ -e nonce ]; then touch ${at("checking")}; until [ -e ${at("go")} ]; do sleep 0.05; done; fi\n`;
+  const wait = `if [ -e nonce ]; then touch ${at("checking")}; until [ -e ${
+    at("go")
+  } ]; do sleep 0.05; done; fi\n`;
   writeFiles(cwd.path, { "a/hidden/check.sh": wait + shellTask("a")["a/hidden/check.sh"] });
-  const { child, done } = start(["run", "a", ...LOCAL, "--command", `echo >> ${at("calls")}; ${FIX}`, "-o", "runs/out"], {
+  const { child, done } = start([
+    "run",
+    "a",
+    ...LOCAL,
+    "--command",
+    `echo >> ${at("calls")}; ${FIX}`,
+    "-o",
+    "runs/out",
+  ], {
     cwd: cwd.path,
   });
   await until("the check", () => existsSync(at("checking")));
@@ -172,7 +243,18 @@ Deno.test("a resume grades a captured patch without calling the solver again", a
 Deno.test("a resume keeps the run's limits, and refuses a changed task or plan", async () => {
   using cwd = folder(shellTask("a"));
   const options = { cwd: cwd.path };
-  const first = await proctor(["run", "a", ...LOCAL, "--command", "sleep 600", "--timeout", "0.2", "-o", "out", "--json"], options);
+  const first = await proctor([
+    "run",
+    "a",
+    ...LOCAL,
+    "--command",
+    "sleep 600",
+    "--timeout",
+    "0.2",
+    "-o",
+    "out",
+    "--json",
+  ], options);
   const { dir } = first.json.attempts[0];
   rmSync(dir, { recursive: true });
 
@@ -210,5 +292,8 @@ Deno.test("a token budget stops a run, and each resume may spend it again under 
   const { stdout } = await proctor(["show", "out", "--attempt", "3", "--trajectory"], { cwd: cwd.path });
   assert.match(stdout, /tool call: bash\n {4}\{\n {6}"command": "echo 42/);
   // Grading again needs neither the model nor its key.
-  assert.deepEqual((await proctor(["regrade", "out", "--json"], { cwd: cwd.path })).json.summary, resolvedOnly(3));
+  assert.deepEqual(
+    (await proctor(["regrade", "out", "--json"], { cwd: cwd.path })).json.summary,
+    resolvedOnly(3),
+  );
 });

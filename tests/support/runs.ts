@@ -32,7 +32,8 @@ export function shellTask(id, { answer = "41", manifest = {} } = {}) {
     [`${id}/description.md`]: "Write the right number into the file `answer`.\n",
     [`${id}/patch.diff`]: "diff --git a/answer b/answer\n--- a/answer\n+++ b/answer\n@@ -1 +1 @@\n-41\n+42\n",
     [`${id}/repo/answer`]: `${answer}\n`,
-    [`${id}/hidden/check.sh`]: `t() { name=$1; shift; if "$@"; then echo "PASS $name"; else echo "FAIL $name"; code=1; fi; }
+    [`${id}/hidden/check.sh`]:
+      `t() { name=$1; shift; if "$@"; then echo "PASS $name"; else echo "FAIL $name"; code=1; fi; }
 t present test -f answer
 t answer grep -qx 42 answer
 exit \${code:-0}
@@ -47,8 +48,17 @@ export function mockPack(tasks) {
     id: "mocked",
     revision: "1",
     name: "Mocked",
-    tasks: Array.from({ length: tasks }, (_, n) => ({ id: `t${n}`, category: "c", lane: "hermes-text", prompt: `p${n}` })),
-    configurations: [{ id: "m", provider: "x", model: "z", adapter: "mock", harness: { name: "h", version: "1" } }],
+    tasks: Array.from(
+      { length: tasks },
+      (_, n) => ({ id: `t${n}`, category: "c", lane: "hermes-text", prompt: `p${n}` }),
+    ),
+    configurations: [{
+      id: "m",
+      provider: "x",
+      model: "z",
+      adapter: "mock",
+      harness: { name: "h", version: "1" },
+    }],
   });
 }
 
@@ -58,7 +68,9 @@ const namesIn = (dir) => existsSync(dir) ? readdirSync(dir).filter((name) => !na
 /** The folders under `results/`, whatever the plan says. */
 export function sealedDirs(root) {
   const results = join(root, "results");
-  return namesIn(results).flatMap((cell) => namesIn(join(results, cell)).map((id) => join(results, cell, id)));
+  return namesIn(results).flatMap((cell) =>
+    namesIn(join(results, cell)).map((id) => join(results, cell, id))
+  );
 }
 
 /**
