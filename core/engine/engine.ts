@@ -1,10 +1,11 @@
 import { Fault } from "../fault.ts";
 import { sortedJson } from "../json.ts";
-import type { Json } from "../plugin.ts";
+import type { Json, Setting, Solver } from "../plugin.ts";
 import type { Cell, Configuration, Plan } from "../task/plan.ts";
 import type { Task } from "../task/task.ts";
 import { Backend, newScope, type Scope, settle } from "./backend.ts";
 import { runBatch, type RunOptions } from "./batch.ts";
+import { settingOf, usesGateway } from "./equip.ts";
 import type { Ports, RunStore } from "./ports.ts";
 import {
   checkSolver,
@@ -22,6 +23,13 @@ export interface StageOptions {
   signal: AbortSignal;
 }
 
+/** What one configuration brings together. */
+interface Party {
+  backend?: Backend;
+  solver?: Solver;
+  setting: Setting;
+}
+
 /** The one engine. Every spelling of a task, every solver and every sandbox goes through it. */
 export class Engine {
   #readiness?: Readiness;
@@ -34,19 +42,27 @@ export class Engine {
     return resolveConfiguration(this.ports, configuration);
   }
 
-  /** With `gradeOnly`, solvers are not looked at, since stored patches stand in for them. */
-  async preflight(plan: Plan, signal: AbortSignal, { gradeOnly = false } = {}): Promise<void> {
-    const backends = new Map<string, Backend>();
+  /** Refuses tasks, solvers and sandboxes that do not fit together. It needs no backend and no key. */
+  async checkPlan(plan: Plan, { gradeOnly = false } = {}): Promise<Party[]> {
+    const parties: Party[] = [];
     for (const cells of Map.groupBy(plan.cells, ({ configuration }) => sortedJson(configuration)).values()) {
       const { configuration } = cells[0];
       const backend = await backendOf(configuration, this.ports);
-      if (backend) {
-        for (const { task } of cells) checkTask(task, backend);
-        backends.set(sortedJson([backend.name, backend.options]), backend);
-      }
-      if (gradeOnly) continue;
-      const { value: solver } = await this.ports.registry.solver(configuration.solver);
-      await checkSolver(this.ports, solver, configuration, backend);
+      const solver = gradeOnly ? undefined : (await this.ports.registry.solver(configuration.solver)).value;
+      if (backend) { for (const { task } of cells) checkTask(task, backend); }
+      if (solver) checkSolver(solver, configuration, backend);
+      parties.push({ backend, solver, setting: settingOf(configuration, backend) });
+    }
+    return parties;
+  }
+
+  /** Also refuses a missing backend or key. With `gradeOnly`, stored patches stand in for the solvers. */
+  async preflight(plan: Plan, signal: AbortSignal, options: { gradeOnly?: boolean } = {}): Promise<void> {
+    const backends = new Map<string, Backend>();
+    for (const { backend, solver, setting } of await this.checkPlan(plan, options)) {
+      if (backend) backends.set(sortedJson([backend.name, backend.options]), backend);
+      await solver?.preflight?.(setting);
+      if (solver && usesGateway(solver, setting)) (await this.ports.gateway()).preflight(setting.model!);
     }
     for (const backend of backends.values()) await backend.provider.preflight?.(backend.call(signal));
   }

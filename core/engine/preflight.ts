@@ -5,7 +5,6 @@ import type { Capability, Solver } from "../plugin.ts";
 import type { Configuration } from "../task/plan.ts";
 import type { Task } from "../task/task.ts";
 import { type Backend, ENGINE_OPTIONS } from "./backend.ts";
-import { settingOf, usesGateway } from "./equip.ts";
 import type { Ports } from "./ports.ts";
 
 export const DEFAULT_SANDBOX = "harbor-docker";
@@ -47,18 +46,14 @@ export function checkTask({ spec }: Task, backend: Backend): void {
   }
 }
 
-export async function checkSolver(
-  ports: Ports,
+export function checkSolver(
   solver: Solver,
   configuration: Configuration,
-  backend?: Backend,
-) {
+  backend: Backend | undefined,
+): void {
   const who = `solver ${configuration.solver}`;
-  const setting = settingOf(configuration, backend);
-  if (solver.model === "required" && !setting.model) {
+  if (solver.model === "required" && !configuration.model) {
     throw new Fault("usage", `${who} needs a model; give one with --model PROVIDER/NAME`);
   }
   if (backend) { for (const capability of solver.needs ?? []) need(backend, capability, who); }
-  await solver.preflight?.(setting);
-  if (usesGateway(solver, setting)) (await ports.gateway()).preflight(setting.model!);
 }

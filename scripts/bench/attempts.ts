@@ -1,0 +1,68 @@
+/** Graded attempts beside what the bare engine needs for the same containers. */
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { type Bench, medians, proctor, type Row, run, s, seconds, times } from "./measure.ts";
+import { type BenchTask, benchTask, PYTEST } from "./task.ts";
+
+const LARGE = 50_000;
+const BATCH = 200;
+const JOBS = [2, 4, 8];
+
+const BARE = ["run", "--rm", "--network", "none"];
+const bareRuns = (task: BenchTask) => [[...BARE, task.image, "true"], [...BARE, task.fixedImage, ...PYTEST]];
+
+/** Exits 0 only if the attempt is resolved. */
+export const grade = (bench: Bench, task: BenchTask) =>
+  proctor(bench, ["run", task.bundle, "--patch", task.patch]);
+
+export async function oneAttempt(bench: Bench): Promise<Row[]> {
+  const task = benchTask(bench);
+  const [ours, bare] = await medians(bench.rounds, [
+    () => grade(bench, task),
+    () => bareRuns(task).forEach((args) => run(["docker", ...args])),
+  ]);
+  return [{
+    work: "One graded attempt, warm, against two bare `docker run --rm`",
+    measured: `${times(ours / bare)} (${s(ours)}; ${s(bare)})`,
+    target: "≤ 1.5×",
+    met: ours / bare <= 1.5,
+  }];
+}
+
+export async function largeRepository(bench: Bench): Promise<Row[]> {
+  const tasks = [benchTask(bench, LARGE), benchTask(bench)];
+  const [large, tiny] = await medians(bench.rounds, tasks.map((task) => () => grade(bench, task)));
+  return [{
+    work: "An attempt on a 50,000-file repository, warm, against the tiny one",
+    measured: `+${s(large - tiny)} (${s(large)}; ${s(tiny)})`,
+    target: "≤ +1.5 s",
+    met: large - tiny <= 1.5,
+  }];
+}
+
+async function bareBatch(task: BenchTask, jobs: number): Promise<void> {
+  let left = BATCH;
+  await Promise.all(Array.from({ length: jobs }, async () => {
+    while (left-- > 0) for (const args of bareRuns(task)) await promisify(execFile)("docker", args);
+  }));
+}
+
+export async function throughput(bench: Bench): Promise<Row[]> {
+  const task = benchTask(bench);
+  grade(bench, task);
+  const ours: number[] = [];
+  const bare: number[] = [];
+  for (const jobs of JOBS) {
+    const batch = ["--attempts", String(BATCH), "--jobs", String(jobs), "--strict"];
+    ours.push(await seconds(() => proctor(bench, ["run", task.bundle, "--patch", task.patch, ...batch])));
+    bare.push(await seconds(() => bareBatch(task, jobs)));
+  }
+  const best = (all: number[]) => `${s(Math.min(...all))} at ${JOBS[all.indexOf(Math.min(...all))]} jobs`;
+  const share = Math.min(...bare) / Math.min(...ours);
+  return [{
+    work: `${BATCH} attempts, against the bare engine's throughput`,
+    measured: `${Math.round(share * 100)}% (${best(ours)}; ${best(bare)})`,
+    target: "≥ 85%",
+    met: share >= 0.85,
+  }];
+}
