@@ -38,3 +38,20 @@ function unkeyed(record: JsonRecord): JsonRecord[] {
     where: `${record.where}, key ${JSON.stringify(id)}`,
   }));
 }
+
+export type PredictionFormat = "swe-bench" | "pro";
+
+export function* predictionsText(
+  predictions: { id: string; model: string; patch: string }[],
+  format: PredictionFormat,
+): Generator<string> {
+  for (const [at, { id, model, patch }] of predictions.entries()) {
+    if (format === "swe-bench") {
+      yield `${JSON.stringify({ instance_id: id, model_name_or_path: model, model_patch: patch })}\n`;
+    } else {
+      // Pro's harness starts file names with the prefix.
+      const entry = JSON.stringify({ instance_id: id, patch, prefix: model.replace(/[^\w.-]+/g, "-") });
+      yield `${at ? "," : "["}\n  ${entry}${at === predictions.length - 1 ? "\n]\n" : ""}`;
+    }
+  }
+}

@@ -1,0 +1,55 @@
+import { listSome } from "../../core/text.ts";
+
+const TRAILER = /^(?:[\w-]+-(?:by|to|id)|fixes|closes|resolves|refs?|see-also|pr-url|cc):\s.*\n?/gim;
+/** A solver with a network could follow these to the fix. */
+const POINTERS =
+  /\s*\(#\d+\)|https?:\/\/\S+\/(?:pull|commit|merge_requests|compare)\/\S+|\(cherry picked from .*\)/g;
+const SHORTEST_TELLING_CODE = 10;
+
+/** A first description, from the messages of the fix's commits. */
+export function draftDescription(messages: string[]): string {
+  const own = messages.filter((message) => !/^Merge (?:branch|pull request|remote)/.test(message));
+  const parts = (own.length ? own : messages).map((message) => {
+    const [subject, ...body] = message.replaceAll("\r", "").replace(POINTERS, "").trim().split("\n");
+    return `# ${subject}\n\n${body.join("\n").replace(TRAILER, "").trim()}`.trim();
+  });
+  return `${parts.join("\n\n") || "# Describe the problem here"}\n`;
+}
+
+const squeezed = (code: string) => code.replace(/\s+/g, "").replace(/[;,:{]$/, "");
+
+/** How a description gives away its fix or its hidden tests, as warnings. */
+export function giveaways(description: string, patch: string, failToPass: string[]): string[] {
+  const lines = patch.replace(/^diff --git .*\n(?:(?!@@|diff --git ).*\n)*/gm, "").split("\n");
+  const added = lines.filter((line) => line.startsWith("+")).map((line) => line.slice(1).trim());
+  const before = squeezed(lines.filter((line) => /^[- ]/.test(line)).map((line) => line.slice(1)).join(""));
+  const isNew = (code: string) =>
+    squeezed(code).length >= SHORTEST_TELLING_CODE && !before.includes(squeezed(code));
+  const [told, written] = [squeezed(description), squeezed(added.join(""))];
+  const quoted = [...description.matchAll(/`([^`\n]+)`/g)].map((match) => match[1]);
+  // A changelog line repeats the message without being code.
+  const statements = added.filter((line) => !/^[-*#/]/.test(line)).map((line) =>
+    line.replace(/^return\s+/, "")
+  );
+  const shown = [
+    ...statements.filter((line) => /[^\w\s.]/.test(line) && isNew(line) && told.includes(squeezed(line))),
+    ...quoted.filter((code) =>
+      /[^\w.()]|\(.+\)/.test(code) && isNew(code) && written.includes(squeezed(code))
+    ),
+  ];
+  const words = new Set(description.match(/\w+/g));
+  const tests = failToPass.flatMap((id) => id.match(/\b(?:test_|Test[A-Z])\w+\b(?!\.py)/g) ?? [])
+    .filter((name) => words.has(name));
+
+  const warnings: string[] = [];
+  if (shown.length) {
+    const code = listSome([...new Set(shown)].map((line) => JSON.stringify(line)));
+    warnings.push(`description.md gives the fix away: it quotes ${code}; describe the problem instead`);
+  }
+  if (tests.length) {
+    warnings.push(
+      `description.md names the hidden ${listSome([...new Set(tests)])}; describe the behaviour instead`,
+    );
+  }
+  return warnings;
+}
