@@ -58,6 +58,11 @@ export function langfuseOf(settings: Settings): Langfuse | undefined {
   return url ? { baseUrl: url.replace(/\/+$/, ""), authorization: `Basic ${credentials}` } : undefined;
 }
 
+/** Whether prompts, replies, tool calls, patches and logs may leave the machine with the timings and verdicts. */
+export function contentAllowed(settings: Settings): boolean {
+  return !/^(0|false|no|off)$/i.test(setting(settings, "PROCTOR_TRACE_CONTENT") ?? "");
+}
+
 function collectorOf(settings: Settings): Destination | undefined {
   if (setting(settings, "OTEL_TRACES_EXPORTER")?.toLowerCase() === "none") return undefined;
   const name = otlpNames("ENDPOINT").find((name) => setting(settings, name));
@@ -94,6 +99,6 @@ function urlOf(settings: Settings, name: string): string | undefined {
 }
 
 /** A blank value, as a copied `.env.example` leaves it, is no value. */
-export function setting({ env }: Pick<Settings, "env">, name: string): string | undefined {
+function setting({ env }: Pick<Settings, "env">, name: string): string | undefined {
   return env[name]?.trim() || undefined;
 }

@@ -3,7 +3,7 @@ import { messageOf } from "../../core/fault.ts";
 import { plural } from "../../core/text.ts";
 import type { Context } from "../cli/command.ts";
 import { readRecord } from "../store/record_file.ts";
-import { type Destination, setting } from "./destinations.ts";
+import { contentAllowed, type Destination } from "./destinations.ts";
 import { type Export, openExporter } from "./exporter.ts";
 import { type Span, spansOf } from "./spans.ts";
 import type { Tracing } from "./tracing.ts";
@@ -83,7 +83,7 @@ class Sender {
 
   /** A failure loses the attempts in the batch at hand; those still waiting get their own chance. */
   async #sendWaiting(): Promise<void> {
-    const withContent = !/^(0|false|no|off)$/i.test(setting(this.context, "PROCTOR_TRACE_CONTENT") ?? "");
+    const withContent = contentAllowed(this.context);
     let batch = { spans: [] as Span[], characters: 0, attempts: 0 };
     const flush = async () => {
       await this.send(batch.spans);

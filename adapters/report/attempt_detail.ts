@@ -1,0 +1,126 @@
+import { join, relative } from "node:path";
+import type { AttemptRecord, CheckRecord } from "../../core/engine/record.ts";
+import { messageOf } from "../../core/fault.ts";
+import { amount, dollars, duration } from "../../core/statistics/figures.ts";
+import { turnsOf } from "../../core/trajectory/conversation.ts";
+import type { ReviewerView } from "../blindbench/reviewer.ts";
+import { readEvents } from "../store/trajectory_file.ts";
+import { clip, readClipped } from "./excerpts.ts";
+import type { Contents, Detail } from "./page_data.ts";
+import { reviewerTranscript, transcriptOf } from "./transcript.ts";
+
+/** Of an attempt's allowance. The trajectory gets what the others leave. */
+const SHARES = { prompt: 0.1, tests: 0.15, diff: 0.3, output: 0.1, log: 0.15 };
+const LONGEST_LINE = 1_000;
+const MOST_NOTES = 50;
+
+/** What the page says of every attempt, however little room there is. */
+export function briefOf(record: AttemptRecord, dir: string, root: string): Detail {
+  const { configuration: { solver, sandbox, model }, solver: solved, check, error } = record;
+  const usage = solved?.usage;
+  const input = usage && usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens;
+  const facts: [string, string | false | null | undefined][] = [
+    ["Solver", solver + (solved?.oracle ? " (an oracle)" : "")],
+    ["Model", model && `${model.provider}/${model.name}`],
+    ["Sandbox", sandbox && sandbox + (record.isolated ? "" : " (not isolated)")],
+    ["Stopped", solved && [solved.stop.replace("_", " "), solved.detail].filter(Boolean).join(": ")],
+    ["Error", error && `${error.code}, in ${error.phase}`],
+    ["Retries", record.retries.length > 0 && record.retries.map((retry) => retry.code).join(", ")],
+    ["Tripwire", check?.tripwire?.state],
+    ["Rewards", check?.rewards && Object.entries(check.rewards).map((pair) => pair.join(" ")).join(", ")],
+    ["Time", duration(record.duration_ms)],
+    ["Tokens", usage && `${amount(input ?? 0)} in, ${amount(usage.output_tokens)} out`],
+    ["Cost", usage?.cost_usd !== undefined && dollars(usage.cost_usd)],
+    ["Evidence", record.evidence.state],
+    ["Image", record.image?.digest],
+    ["Run", record.run_id],
+    ["Folder", relative(root, dir)],
+  ];
+  const began = Date.parse(record.started_at);
+  const lines = (list: string[] = []) => list.slice(0, MOST_NOTES).map((line) => clip(line, LONGEST_LINE));
+  return {
+    reason: clip(record.reason, LONGEST_LINE),
+    tampered: lines(check?.tampered),
+    warnings: lines(record.warnings),
+    facts: facts.flatMap(([name, value]) =>
+      value ? [[name, clip(value, LONGEST_LINE)] as [string, string]] : []
+    ),
+    phases: record.phases.map(({ phase, started_at, duration_ms }) => [
+      phase,
+      Math.max(0, Date.parse(started_at) - began),
+      Math.round(duration_ms),
+      duration(duration_ms),
+    ]),
+  };
+}
+
+export async function contentsOf(record: AttemptRecord, dir: string, most: number): Promise<Contents> {
+  const { solver, check, capture } = record;
+  const said = [solver?.trajectory ? "" : solver?.output, solver?.stderr].filter(Boolean).join("\n");
+  const diff = readClipped(join(dir, "solver.diff"), Math.floor(most * SHARES.diff));
+  const log = readClipped(join(dir, "eval.log"), Math.floor(most * SHARES.log));
+  const rest = {
+    prompt: clip(record.prompt, most * SHARES.prompt),
+    tests: check?.tests.length ? testsOf(check, most * SHARES.tests) : undefined,
+    set_aside: check?.set_aside.slice(0, MOST_NOTES),
+    diff: diff.text,
+    diff_note: capture?.kind === "snapshot"
+      ? "The file system was graded as a snapshot, so there is no diff."
+      : undefined,
+    output: clip(said, most * SHARES.output),
+    log: log.text,
+  };
+  const room = Math.max(most / 5, most - JSON.stringify(rest).length);
+  const transcript = await transcriptOf(turnsOf(readEvents(dir)), room).catch((error) => ({
+    entries: [{
+      source: "gap" as const,
+      text: `The trajectory cannot be read: ${messageOf(error).replaceAll(dir, "")}`,
+    }],
+    cut: true,
+  }));
+  const cut = transcript.cut || diff.cut || log.cut || rest.prompt !== record.prompt ||
+    rest.output !== said ||
+    (rest.tests?.listed.length ?? 0) < (check?.tests.length ?? 0);
+  return { ...rest, transcript: transcript.entries, cut };
+}
+
+/** Made from the reviewer's view alone, so that nothing else of the record can reach a blind page. */
+export async function blindContentsOf(view: ReviewerView, most: number): Promise<Contents> {
+  const whole = {
+    prompt: view.prompt,
+    diff: view.patch,
+    output: view.events.length ? "" : view.final_output ?? "",
+    log: [view.verifier_stdout, view.verifier_stderr].filter(Boolean).join("\n"),
+  };
+  const parts = Object.entries(whole) as [keyof typeof whole, string][];
+  const kept = { ...whole };
+  for (const [part, text] of parts) kept[part] = clip(text, most * SHARES[part]);
+  const { entries, cut } = await reviewerTranscript(
+    view,
+    Math.max(most / 5, most - JSON.stringify(kept).length),
+  );
+  return {
+    ...kept,
+    transcript: entries,
+    cut: cut || view.events_truncated || view.patch_truncated ||
+      parts.some(([part, text]) => kept[part] !== text),
+  };
+}
+
+/** Tests that went wrong come first, so they are the last to be left out. */
+function testsOf({ tests }: CheckRecord, most: number): NonNullable<Contents["tests"]> {
+  const buckets = ["pass_to_fail", "fail_to_fail", "fail_to_pass", "pass_to_pass"] as const;
+  const groups = buckets.map((bucket) => tests.filter((test) => test.bucket === bucket));
+  const listed = [];
+  let size = 0;
+  for (const test of groups.flat()) {
+    const shown = { ...test, message: test.message && clip(test.message, most / 8) };
+    size += JSON.stringify(shown).length;
+    if (size > most) break;
+    listed.push(shown);
+  }
+  return {
+    counts: Object.fromEntries(buckets.map((bucket, index) => [bucket, groups[index].length])),
+    listed,
+  };
+}

@@ -1,0 +1,49 @@
+import { fold, h } from "./dom.js";
+
+const SPEAKERS = { user: "User", agent: "Agent", error: "Error" };
+
+export function trajectoryView(entries) {
+  const list = h("ol.card.turns", entries.map(turn));
+  if (!list.querySelector("details")) return list;
+  const toggle = h("button", {
+    click() {
+      const open = toggle.textContent === "Unfold all";
+      for (const folded of list.querySelectorAll("details")) folded.open = open;
+      toggle.textContent = open ? "Fold all" : "Unfold all";
+    },
+  }, "Unfold all");
+  return [h("div.beside-title", toggle), list];
+}
+
+function turn({ source, text, reasoning, final, tokens, tools = [] }) {
+  if (source === "gap") return h("li.gap", text);
+  return h(
+    `li.from-${source}`,
+    h("div.speaker", final ? "Answer" : SPEAKERS[source], tokens > 0 && h("small", `${tokens} tokens`)),
+    h(
+      "div.said",
+      reasoning &&
+        fold("call", [h("b", "reasoning"), h("span", preview(reasoning))], () => h("p.prose", reasoning)),
+      text &&
+        (source === "user" && text.length > 400
+          ? fold("call", h("span", preview(text)), () => h("p.prose", text))
+          : h("p.prose", text)),
+      tools.map(toolCall),
+    ),
+  );
+}
+
+function toolCall({ name, input, output, state }) {
+  return fold(
+    `call.tool.${state}`,
+    [h("b", name), h("code", preview(input)), state !== "done" && h("em", state)],
+    () => [
+      h("pre", input),
+      h("pre.result", output || (state === "unfinished" ? "(no result)" : "(no output)")),
+    ],
+  );
+}
+
+function preview(text) {
+  return text.slice(0, 200).replace(/\s+/g, " ");
+}

@@ -1,0 +1,60 @@
+/** What the page's script is given. Figures arrive as text, so that the page and the terminal word them alike. */
+import type { GradedTest, PathNote, Verdict } from "../../core/engine/record.ts";
+import type { Comparison } from "../../core/statistics/comparison.ts";
+import type { Judgement } from "../judge/judgements.ts";
+import type { Grid } from "./summary_text.ts";
+import type { Entry } from "./transcript.ts";
+
+/** Parsed when the page opens, so it holds little for each attempt. */
+export interface Overview {
+  title: string;
+  subtitle: string;
+  /** In the order of the leaderboard, as are the rows of `leaderboard` and the columns of the grid. */
+  arms: { label: string; about: string; bar: Bar | null }[];
+  leaderboard: Grid;
+  comparisons: (Pick<Comparison, "baseline" | "candidate" | "conclusion" | "sentence"> & {
+    bar: Bar | null;
+    figures: string[];
+    improved: string[];
+    regressed: string[];
+    unpaired: string[];
+  })[];
+  judges: (Grid & { title: string })[];
+  tasks: string[];
+  /** The nth belongs with the nth {@link Detail} of the page. */
+  attempts: [task: number, arm: number, number: number, verdict: Verdict, flagged: 0 | 1][];
+  /** What the figures and the page leave out. */
+  notes: string[];
+}
+
+export interface Bar {
+  value: number;
+  low: number;
+  high: number;
+}
+
+/** Parsed only when its attempt is opened. */
+export interface Detail extends Partial<Contents> {
+  reason?: string;
+  tampered?: string[];
+  warnings?: string[];
+  facts?: [name: string, value: string][];
+  phases?: [phase: string, startMs: number, durationMs: number, text: string][];
+  judgements?: Pick<Judgement, "model" | "rubric" | "scale" | "scores">[];
+  /** Says what is missing here, and where it is. */
+  left_out?: string;
+}
+
+/** The part of an attempt that can be large, and that is shortened or left out to keep the page small. */
+export interface Contents {
+  prompt: string;
+  tests?: { counts: Record<string, number>; listed: GradedTest[] };
+  set_aside?: PathNote[];
+  diff: string;
+  /** Says why there is no diff, when files may have changed all the same. */
+  diff_note?: string;
+  transcript: Entry[];
+  output: string;
+  log: string;
+  cut: boolean;
+}
