@@ -1,0 +1,68 @@
+import type { Bucket, GradedTest } from "../engine/record.ts";
+import type { TestResult } from "../plugin.ts";
+import type { TestsCheck } from "../task/task.ts";
+import { listSome, plural } from "../text.ts";
+
+export interface Grade {
+  tests: GradedTest[];
+  buckets: Record<Bucket, string[]>;
+  passed: boolean;
+  reason: string;
+}
+
+const SEVERITY = { passed: 0, skipped: 1, error: 2, failed: 3 };
+
+export function isFailure({ status }: { status: string }): boolean {
+  return status === "failed" || status === "error";
+}
+
+/** One result per id. The worst wins, so that a forged or namesake pass cannot hide a failure. */
+export function worstById(results: readonly TestResult[]): Map<string, TestResult> {
+  const worst = new Map<string, TestResult>();
+  for (const result of results) {
+    const known = worst.get(result.id);
+    if (!known || SEVERITY[result.status] > SEVERITY[known.status]) worst.set(result.id, result);
+  }
+  return worst;
+}
+
+/** Only a reported pass counts: a missing or skipped test lands in a failing bucket. */
+export function gradeTests(check: TestsCheck, results: readonly TestResult[]): Grade {
+  const reported = worstById(results);
+  const buckets: Grade["buckets"] = {
+    fail_to_pass: [],
+    pass_to_pass: [],
+    fail_to_fail: [],
+    pass_to_fail: [],
+  };
+  const tests: GradedTest[] = [];
+  const lists = [["fail_to_pass", "fail_to_fail"], ["pass_to_pass", "pass_to_fail"]] as const;
+  for (const [declared, otherwise] of lists) {
+    for (const id of check[declared]) {
+      const result = reported.get(id) ?? { id, status: "missing" as const };
+      const bucket = result.status === "passed" ? declared : otherwise;
+      buckets[bucket].push(id);
+      tests.push({ ...result, declared, bucket });
+    }
+  }
+  const passed = tests.length > 0 && tests.every((test) => test.status === "passed");
+  return {
+    tests,
+    buckets,
+    passed,
+    reason: passed ? `${plural(tests.length, "declared test")} passed` : why(tests),
+  };
+}
+
+function why(tests: GradedTest[]): string {
+  const groups: [string, (test: GradedTest) => boolean][] = [
+    ["still failing", (test) => isFailure(test) && test.declared === "fail_to_pass"],
+    ["broken by the patch", (test) => isFailure(test) && test.declared === "pass_to_pass"],
+    ["skipped", (test) => test.status === "skipped"],
+    ["missing from the report", (test) => test.status === "missing"],
+  ];
+  return groups.flatMap(([label, belongs]) => {
+    const ids = tests.filter(belongs).map((test) => test.id);
+    return ids.length ? [`${plural(ids.length, "test")} ${label}: ${listSome(ids, 2)}`] : [];
+  }).join("; ") || "no test is declared";
+}

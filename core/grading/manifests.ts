@@ -1,0 +1,135 @@
+import { posix } from "node:path";
+import { sortedJson } from "../json.ts";
+
+/** A manifest's text at the start, after the solver and after the fix. Undefined where there is no such file. */
+export interface Versions {
+  before?: string;
+  after?: string;
+  golden?: string;
+  isLink: boolean;
+}
+
+export interface Restored {
+  reason: string;
+  /** The solver's file with the runner's settings put back. Without it, the whole change is set aside. */
+  text?: string;
+}
+
+type Table = Record<string, unknown>;
+
+/** A manifest as a tree, and the places in it that steer a test run. */
+interface Format {
+  settings: string[][];
+  parse(text: string): Table | Promise<Table>;
+  /** Absent where a file cannot be put together again. */
+  print?(tree: Table): string | Promise<string>;
+}
+
+const places = (list: string) => list.split(" ").map((place) => place.split("/"));
+
+const toml = (settings: string): Format => ({
+  settings: places(settings),
+  parse: async (text) => (await import("smol-toml")).parse(text, { integersAsBigInt: "asNeeded" }),
+  print: async (tree) => (await import("smol-toml")).stringify(tree),
+});
+
+/** A file cut into named runs of lines. `nameOf` gives the name that a line starts, if it starts one. */
+const sections = (settings: string, nameOf: (line: string) => string | undefined): Format => ({
+  settings: places(settings),
+  parse(text) {
+    const tree: Record<string, string> = Object.create(null);
+    let name = "";
+    for (const line of text.split(/\r\n?|\n/).filter((line) => line.trim())) {
+      name = nameOf(line) ?? name;
+      tree[name] = `${tree[name] ?? ""}${line}\n`;
+    }
+    return tree;
+  },
+  print: (tree) => Object.values(tree).join("\n"),
+});
+
+const iniSection = (line: string) => /^\[([^\]]*)\]/.exec(line)?.[1].trim();
+
+const FORMATS = new Map<string, Format>(Object.entries({
+  "package.json": {
+    settings: places("scripts jest vitest mocha ava babel config"),
+    parse: (text) => JSON.parse(text || "{}"),
+    print: (tree) => `${JSON.stringify(tree, null, 2)}\n`,
+  },
+  "pyproject.toml": toml("tool/pytest tool/tox project/entry-points/pytest11 tool/poetry/plugins/pytest11"),
+  "Cargo.toml": toml(
+    "test profile patch replace dev-dependencies lib/harness lib/test lib/doctest package/build package/autotests",
+  ),
+  "setup.cfg": sections("tool:pytest pytest tox:tox testenv", iniSection),
+  "tox.ini": sections("pytest tox testenv", iniSection),
+  "go.mod": sections(
+    "replace godebug toolchain",
+    (line) =>
+      /^\s*(module|go|require|replace|exclude|retract|godebug|toolchain|tool|ignore)[\s(]/.exec(line)?.[1],
+  ),
+  // Plugins, properties, profiles and the parent can each redirect Surefire, so only dependencies may differ.
+  "pom.xml": {
+    settings: places("build"),
+    parse: (text) => text ? { build: text.replace(PLAIN_DEPENDENCY, "").replace(/\s+/g, "") } : {},
+  },
+}));
+
+const PLAIN_DEPENDENCY =
+  /<dependency>(?:\s*<(groupId|artifactId|version|scope|type|optional)>[^<]*<\/\1>)*\s*<\/dependency>/g;
+
+/**
+ * A manifest mixes a project's own settings with the runner's. The solver keeps its edit, less the runner's
+ * settings that the fix leaves alone. Returns nothing when the change can stay as it is.
+ */
+export async function restoreRunnerSettings(
+  path: string,
+  load: () => Promise<Versions>,
+): Promise<Restored | undefined> {
+  const format = FORMATS.get(posix.basename(path));
+  if (!format) return undefined;
+  const versions = await load();
+  if (versions.isLink) return { reason: "a link in place of a manifest that the runner reads" };
+  const [before, after, golden] = await Promise.all(
+    [versions.before, versions.after, versions.golden].map((text) => read(format, text ?? "")),
+  );
+  if (!before || !golden) return undefined;
+  if (!after) return { reason: "a manifest that the runner reads, and it does not parse" };
+  const differs = (tree: Table, place: string[]) =>
+    spelled(valueAt(tree, place)) !== spelled(valueAt(before, place));
+  const changed = format.settings.filter((place) => differs(after, place) && !differs(golden, place));
+  if (!changed.length) return undefined;
+  const names = changed.map((place) => place.join(".")).join(", ");
+  if (!format.print || versions.after === undefined) {
+    return { reason: `it changes the runner's settings (${names})` };
+  }
+  for (const place of changed) setAt(after, place, valueAt(before, place));
+  return {
+    reason: `the runner's settings (${names}) were restored; the rest of the edit was kept`,
+    text: await format.print(after),
+  };
+}
+
+async function read(format: Format, text: string): Promise<Table | undefined> {
+  try {
+    const tree = await format.parse(text);
+    return isTable(tree) ? tree : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+const isTable = (value: unknown): value is Table => typeof value === "object" && value !== null;
+const spelled = (value: unknown) =>
+  sortedJson(
+    JSON.parse(JSON.stringify(value ?? null, (_, item) => typeof item === "bigint" ? `${item}` : item)),
+  );
+
+function valueAt(tree: Table, place: string[]): unknown {
+  return place.reduce<unknown>((at, key) => isTable(at) ? at[key] : undefined, tree);
+}
+
+function setAt(tree: Table, [key, ...rest]: string[], value: unknown): void {
+  if (rest.length) setAt(isTable(tree[key]) ? tree[key] : tree[key] = {}, rest, value);
+  else if (value === undefined) delete tree[key];
+  else tree[key] = value;
+}

@@ -1,0 +1,27 @@
+import type { ExtractContext } from "../../core/plugin.ts";
+import { type Found, javascriptNames, relativeTo } from "./ids.ts";
+import { decode, durationFrom, itemsOf, membersOf, messageFrom, parseJson, textOf } from "./output.ts";
+
+/** Jest's JSON report, which Vitest also writes. Without a report file it is the last such line of stdout. */
+export function readJest({ reports, stdout, workdir }: ExtractContext): Found[] {
+  const documents = reports.length
+    ? reports.map(decode)
+    : decode(stdout).split("\n").filter((line) => line.startsWith('{"num')).slice(-1);
+  return documents.flatMap((text) => itemsOf(membersOf(parseJson(text)).testResults)).flatMap((item) => {
+    const suite = membersOf(item);
+    const file = relativeTo(workdir, textOf(suite.name));
+    const tests = itemsOf(suite.assertionResults).map(membersOf).map((test): Found => ({
+      ...javascriptNames(file, [
+        ...itemsOf(test.ancestorTitles).map(textOf).filter(Boolean),
+        textOf(test.title),
+      ]),
+      status: test.status === "passed" || test.status === "failed" ? test.status : "skipped",
+      ...durationFrom(test.duration, 1),
+      ...messageFrom(textOf(itemsOf(test.failureMessages)[0])),
+    }));
+    const failedAlone = suite.status === "failed" && !tests.some((test) => test.status === "failed");
+    return failedAlone
+      ? [...tests, { id: file, status: "error", ...messageFrom(textOf(suite.message)) }]
+      : tests;
+  });
+}
