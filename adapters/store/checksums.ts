@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { closeSync, lstatSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
+import { closeSync, existsSync, lstatSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { isInsidePath } from "../../core/files/file_set.ts";
 import { byCodePoint } from "../../core/text.ts";
@@ -52,7 +52,7 @@ export function verifyListed(dir: string): { listed: Set<string>; problems: stri
       return { listed: new Set(), problems: [`${CHECKSUMS_FILE}: line ${index + 1} ${what}`] };
     }
     listed.add(path);
-    const file = lstatSync(join(dir, path), { throwIfNoEntry: false });
+    const file = existsSync(join(dir, path)) && lstatSync(join(dir, path));
     if (!file) problems.push(`${path}: missing`);
     else if (!file.isFile()) problems.push(`${path}: not a regular file`);
     else if (hashFile(join(dir, path)) !== hash) problems.push(`${path}: changed`);
