@@ -103,10 +103,10 @@ Deno.test("regrade leaves out unfinished attempts and snapshots, and refuses whe
   const here = (...args) => proctor([...args, "--json"], { cwd: home.path });
   const [first, second] = run.attempts.map(({ dir }) => dir);
   rmSync(first, { recursive: true });
-  const { json: partial, stderr } = await here("regrade", run.run_id);
+  const { json: partial, stderr } = await here("regrade", run.run_id, "-o", "other/out");
   assert.match(stderr, /left out 1 attempt that never finished/);
   assert.deepEqual([partial.planned, partial.missing, partial.summary.resolved], [3, 0, 1]);
-  assert.equal((await here("verify", partial.run_id)).code, 0);
+  assert.equal((await here("verify", partial.run_root)).code, 0);
 
   const record = readJson(second, "report.json");
   writeRecord(second, { ...record, capture: { ...record.capture, kind: "snapshot" } });

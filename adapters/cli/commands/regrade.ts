@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { Fault } from "../../../core/fault.ts";
 import { plural } from "../../../core/text.ts";
 import { createRun } from "../../store/create_run.ts";
@@ -34,7 +35,11 @@ export const command: Command<BatchFlags & { outputDir?: string }> = {
   flags: { ...BATCH_FLAGS, ...OUTPUT_FLAG },
   examples: ["regrade 3f9a", "regrade ~/from-a-teammate/nightly -o runs/nightly-again"],
   async run([reference], flags, context) {
-    const earlier = await openRun(reference, context.runsDir);
+    const earlier = await openRun(reference, context.runsDir).catch((error) => {
+      // --output-dir moves the runs folder for the new run, which does not move the old one.
+      if (!flags.outputDir || error.code !== "unknown_run") throw error;
+      return openRun(reference, resolve("runs"));
+    });
     const place = placeRun(flags.outputDir, ["regrade", earlier.root, ...flagArguments(flags)], context);
     const seeds = await regradeSeeds(earlier);
     checkSeeds(earlier, seeds, context);

@@ -60,7 +60,10 @@ export const command: Command<RunFlags> = {
   ],
   async run(targets, flags, context) {
     const { plan, sources, single } = await planRun(targets, flags, context);
-    if (flags.dryRun) return describePlan(plan, flags.jobs ?? (await costsOf(plan, context)).defaultJobs);
+    if (flags.dryRun) {
+      await (await context.engine()).checkPlan(plan);
+      return describePlan(plan, flags.jobs ?? (await costsOf(plan, context)).defaultJobs);
+    }
     const argv = ["run", ...targets.map((target) => resolve(target)), ...flagArguments(flags)];
     return executePlan(plan, flags, context, { sources, single, argv });
   },
