@@ -48,6 +48,9 @@ configurations:
       allowed_hosts: [api.anthropic.com]
       secret_refs:
         ANTHROPIC_API_KEY: ref:mogil-anthropic-smoke
+    options:
+      sandbox:
+        secret_hosts: { mogil-anthropic-smoke: api.anthropic.com }
     harness: &harness { name: proctor-pi, version: "1", sdk: pi-0.80.6 }
   - id: openrouter-routed
     provider: openrouter
@@ -59,4 +62,7 @@ configurations:
       allowed_hosts: [openrouter.ai]
       secret_refs:
         OPENROUTER_API_KEY: ref:mogil-openrouter-parity
+    options:
+      sandbox:
+        secret_hosts: { mogil-openrouter-parity: openrouter.ai }
     harness: *harness

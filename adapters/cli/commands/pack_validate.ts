@@ -11,7 +11,9 @@ export const command: Command = {
   async run([path], _flags, context) {
     const engine = await context.engine();
     const { pack, identity } = await checkPack(path, (given) => engine.resolve(given)).catch(asUnmet);
-    const warnings = pack.configurations.map(configurationOf).flatMap((configuration) =>
+    const warnings = pack.configurations.map((given) => configurationOf(given, pack)).flatMap((
+      configuration,
+    ) =>
       pack.tasks.flatMap((task) => {
         const denial = denialOf(task, configuration);
         return denial ? `task ${task.id} will be denied under ${configuration.id}: ${denial.message}` : [];

@@ -15,7 +15,7 @@ export async function checkPack(
     }
   }
   for (const [index, given] of loaded.pack.configurations.entries()) {
-    await resolve(configurationOf(given)).catch((error) => {
+    await resolve(configurationOf(given, loaded.pack)).catch((error) => {
       if (!(error instanceof Fault)) throw error;
       loaded.refuse({ place: ["configurations", index], message: `cannot run: ${error.message}` });
     });

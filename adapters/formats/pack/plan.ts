@@ -2,7 +2,8 @@ import { Fault } from "../../../core/fault.ts";
 import type { Cell, PackIdentity } from "../../../core/task/plan.ts";
 import { logicalIdOf } from "./identity.ts";
 import { type LoadedPack, readPack } from "./read.ts";
-import { configurationOf, gatesOf } from "./route.ts";
+import { configurationOf, DAYTONA, gatesOf, routeOf } from "./route.ts";
+import { pinnedImage } from "./schema.ts";
 import { taskOf } from "./task.ts";
 
 export interface PackFlags {
@@ -28,9 +29,18 @@ export async function planPack(
 }
 
 export function cellsOf({ pack, identity, materials }: LoadedPack, image?: string): Cell[] {
+  if (
+    image && !pinnedImage.test(image) &&
+    pack.configurations.some((given) => routeOf(given).sandbox === DAYTONA)
+  ) {
+    throw new Fault(
+      "image_not_pinned",
+      `Daytona runs only pinned images, and ${image} is not; give NAME@sha256:DIGEST`,
+    );
+  }
   const arms = pack.configurations.map((given) => {
     const { provider, model, harness, environment_policy: policy } = given;
-    const configuration = configurationOf(given);
+    const configuration = configurationOf(given, pack);
     return pack.tasks.map((task, index): Cell => ({
       logical_id: logicalIdOf(identity.fingerprint, task, given),
       task: taskOf(task, materials[index], { configuration, policy, image }),

@@ -1,6 +1,6 @@
 import type { Json } from "../../../core/plugin.ts";
 import type { Configuration } from "../../../core/task/plan.ts";
-import type { PackConfiguration } from "./schema.ts";
+import type { Pack, PackConfiguration } from "./schema.ts";
 
 export const DOCKER = "harbor-docker";
 export const DAYTONA = "harbor-daytona";
@@ -37,13 +37,15 @@ export function gatesOf(given: PackConfiguration): Gate[] {
   return gates;
 }
 
-export function configurationOf(given: PackConfiguration): Configuration {
+export function configurationOf(given: PackConfiguration, { tasks }: Pack): Configuration {
   const { solver, sandbox } = routeOf(given);
   const options = optionsOf(given);
   const policy = given.environment_policy;
   if (sandbox === DAYTONA && policy) {
     options.sandbox.secret_refs = policy.secret_refs;
     options.sandbox.max_lifetime_minutes = policy.max_lifetime_minutes;
+    const programs = new Set(tasks.map(({ verifier }) => verifier?.argv[0] ?? ""));
+    options.sandbox.programs ??= [...programs].filter((program) => /(^|\/)python[\d.]*$/.test(program));
   }
   // Every configuration names a provider and a model, but for these they are only labels.
   const labelsOnly = INERT_SOLVERS.includes(solver) ||

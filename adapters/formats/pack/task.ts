@@ -43,7 +43,7 @@ export function taskOf(given: PackTask, { fixture, bundle }: Material, setting: 
     ? [bundleSpec(given, bundle.spec, setting), bundle.files]
     : sandbox === null
     ? [{ prompt: hostPrompt(given, fixture, fixture?.set) }, {}]
-    : sandbox === LOCAL
+    : sandbox === LOCAL && !given.verifier?.argv.includes(`${CHECK_DIR}/${HIDDEN_VERIFIER}`)
     ? onHost(given, fixture)
     : isolated(given, fixture, setting);
   return makeTask({ ...spec, ...own, refusal: denialOf(given, setting.configuration) ?? own.refusal }, files);
@@ -144,7 +144,7 @@ function onHost(given: PackTask, fixture: Fixture | undefined): Layout {
 }
 
 /** The fixture's contents are the workspace, and its verifier lies outside. */
-function isolated(given: PackTask, fixture: Fixture | undefined, { image, policy }: Setting): Layout {
+function isolated(given: PackTask, fixture: Fixture | undefined, { image, policy, configuration }: Setting): Layout {
   const set = fixture?.set ?? NO_FILES;
   const isFolder = fixture?.text === undefined;
   // Packs keep a scripted solution in agent.py, and other tools leave rendered copies of the verifier.
@@ -156,12 +156,18 @@ function isolated(given: PackTask, fixture: Fixture | undefined, { image, policy
   );
   const prompt = (given.prompt || "Work on the provided candidate workspace.") +
     (paths.length ? `\n\nCandidate workspace files: ${paths.join(", ")}.` : "");
-  return [{
-    prompt: prompt.replace(/\r\n?/g, "\n").replace(/(?<!\n)\n+$/, ""),
+  const check = checkOf(given, { dir: CHECK_DIR, must_fail_untouched: true, needs_clean_stop: false });
+  return [{ prompt: prompt.replace(/\r\n?/g, "\n").replace(/(?<!\n)\n+$/, ""),
     image: { ref: image ?? policy?.image ?? DEFAULT_IMAGE },
-    check: checkOf(given, { dir: CHECK_DIR, must_fail_untouched: true, needs_clean_stop: false }),
+    check: check && configuration.sandbox === LOCAL ? withinWorkspace(check) : check,
   }, {
     workspace,
     check: relocated(set, ({ path }) => isFolder && path === VERIFIER_FILE && HIDDEN_VERIFIER),
   }];
+}
+
+/** The host has no /workspace and no /tests, so a verifier that was written for a sandbox gets relative paths. */
+function withinWorkspace(check: CommandCheck): CommandCheck {
+  const argv = check.argv.map((word) => word.replace(/^\/workspace(?=\/|$)/, ".").replace(/^\/(?=tests\/)/, "."));
+  return { ...check, argv, dir: ".tests" };
 }
