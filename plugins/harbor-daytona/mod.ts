@@ -30,7 +30,6 @@ const plugin: PluginFactory = (host) => {
           daytona("check the organization", async (client) => {
             await checkSecrets(client, settingsOf(options, host), signal);
             await client.json("GET", `${client.url}/sandbox`, { query: { limit: 1 }, signal });
-            
           }),
         // Daytona pulls an image when a sandbox first needs it, and keeps it.
         prepareImage: (source) =>

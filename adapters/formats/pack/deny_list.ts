@@ -49,36 +49,56 @@ function scriptOf(shellArguments: string[]): string {
   return flag < 0 ? "" : shellArguments.slice(flag + 1).find((word) => !word.startsWith("-")) ?? "";
 }
 
-const TOKEN =
-  /(#.*)|(\d*[<>][<>&]?)|([;&|()`\n])|([ \t]+)|'([^']*)'|"((?:[^"\\]|\\[^])*)"|\\([^])|([^\s;&|()`<>'"\\]+)/g;
-const SUBSTITUTION = /(?<!\\)(?:\$\(|`)([^)`]*)/g;
+const TOKEN = new RegExp(
+  [
+    /(?<comment>(?<![^\s;&|])#.*)/,
+    /<<-?[ \t]*['"\\]?(?<heredoc>\w+)['"]?/,
+    /(?<redirection>\d?[<>][<>&]?)/,
+    /(?<arithmetic>\$\(\([^()]*\)\))/,
+    /(?<separator>\$\(|[;&|()`\n])|[ \t]+/,
+    /'(?<single>[^']*)'|"(?<double>[^"\\]*(?:\\[^][^"\\]*)*)"/,
+    /\\(?<escaped>[^])|(?<plain>[^\s;&|()`<>'"\\$]+|\$)/,
+  ].map(({ source }) => source).join("|"),
+  "g",
+);
+const SUBSTITUTION = /(?<!\\)(?:\$\((?!\()|`)([^)`]*)[)`]/g;
+/** Stands for a word that only running the script would reveal. */
+const UNKNOWN = "?";
 
-/** Splits a script into its simple commands, and looks at each. */
 function inScript(script: string, nesting: number): string | undefined {
   if (nesting >= MAX_NESTING) return undefined;
-  const commands: string[][] = [];
-  let words: string[] = [];
-  let word: string | undefined;
-  let redirected = false;
-  for (const match of `${script}\n`.matchAll(TOKEN)) {
-    const [, comment, redirection, separator, , single, double, escaped, plain] = match;
-    const piece = single ?? double?.replace(/\\(["\\])/g, "$1") ?? escaped?.replace("\n", "") ?? plain;
-    if (comment) continue;
-    for (const [, inner] of double?.matchAll(SUBSTITUTION) ?? []) commands.push(["eval", inner]);
-    if (piece !== undefined) {
-      word = (word ?? "") + piece;
-      continue;
-    }
-    if (word && !redirected) words.push(word);
-    redirected = Boolean(redirection) || (redirected && word === undefined);
-    word = undefined;
-    if (separator) {
-      commands.push(words);
-      words = [];
-    }
-  }
-  for (const command of commands) {
+  for (const command of commandsOf(`${script}\n`)) {
     const denied = deniedProgram(command, nesting + 1);
     if (denied) return denied;
+  }
+}
+
+/** The simple commands of a script, those of its substitutions included, without quotes and redirections. */
+function* commandsOf(script: string): Generator<string[]> {
+  const tokens = new RegExp(TOKEN);
+  const around: { opener: string; words: string[]; word: string }[] = [];
+  let [words, word, redirected, terminator] = [[] as string[], "", false, ""];
+  for (let match; (match = tokens.exec(script));) {
+    const { heredoc, redirection, arithmetic, separator, single, double, escaped, plain } = match.groups!;
+    const piece = single ?? double?.replace(/\\(["\\])/g, "$1") ?? escaped?.replace("\n", "") ?? arithmetic ??
+      plain;
+    for (const [, inner] of double?.matchAll(SUBSTITUTION) ?? []) yield ["eval", inner];
+    const closes = separator === ")" || (separator === "`" && around.at(-1)?.opener === "`");
+    if (piece !== undefined) word += piece;
+    else if (!closes && ["$(", "(", "`"].includes(separator)) {
+      around.push({ opener: separator, words, word: separator === "(" ? "" : word + UNKNOWN });
+      [words, word] = [[], ""];
+    } else {
+      if (word && !redirected) words.push(word);
+      [word, redirected] = ["", Boolean(redirection) || (redirected && !word)];
+      terminator = heredoc ?? terminator;
+      if (!separator) continue;
+      yield words;
+      ({ words, word } = (closes && around.pop()) || { words: [], word: "" });
+      if (separator !== "\n" || !terminator) continue;
+      const end = script.indexOf(`\n${terminator}\n`, match.index);
+      if (end < 0) return;
+      [tokens.lastIndex, terminator] = [end + terminator.length + 1, ""];
+    }
   }
 }

@@ -59,7 +59,7 @@ function wording(issue: core.$ZodRawIssue): string | undefined {
     return issue.code === "too_big" ? `must have at most ${limit} items` : "must not be empty";
   }
   if (issue.code === "not_multiple_of") return `must be a multiple of ${issue.divisor}, not ${issue.input}`;
-  if (issue.code === "invalid_key") return issue.issues[0].message;
+
   return plainWords(
     issue.input instanceof Bare ? { ...issue, input: issue.input.text } as typeof issue : issue,
   );

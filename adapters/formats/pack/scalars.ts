@@ -34,3 +34,7 @@ export const id = text(
 export function optional<T extends z.ZodType>(schema: T) {
   return schema.nullable().default(null);
 }
+
+export function mapping<Shape extends z.ZodRawShape>(shape: Shape) {
+  return text(z.strictObject(shape));
+}

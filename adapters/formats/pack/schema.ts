@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { flag, ID, id, number, optional, someText, text } from "./scalars.ts";
+import { flag, ID, id, mapping, number, optional, someText, text } from "./scalars.ts";
 
 export const PRIVACY_CLASSES = ["public", "internal", "confidential", "pii", "phi"] as const;
 
@@ -11,14 +11,14 @@ const routeName = text(
   z.string().min(1).regex(/^(?!-)[^\0\r\n]*$/, "must be one line that does not start with -"),
 );
 
-const verifier = z.strictObject({
+const verifier = mapping({
   argv,
   timeout_seconds: seconds(300, 10),
   expected_exit_code: number(z.int()).default(0),
   stdout_contains: optional(text(z.string())),
 });
 
-const task = z.strictObject({
+const task = mapping({
   id,
   category: someText,
   lane: text(z.enum(["hermes-text", "pi-coding"])),
@@ -33,7 +33,7 @@ const task = z.strictObject({
 
 export const pinnedImage = /^\S+@sha256:[0-9a-f]{64}$/;
 
-const policy = z.strictObject({
+const policy = mapping({
   image: text(z.string().regex(pinnedImage, "must be pinned: NAME@sha256: and 64 lowercase hex digits")),
   cpus: number(z.int().min(1).max(64)),
   memory_mb: megabytes(1024, 262144),
@@ -42,10 +42,11 @@ const policy = z.strictObject({
   allowed_hosts: z.array(text(z.string().regex(/^[^/@,\s]{1,253}$/, "must be one host name, not a URL")))
     .max(64).default([]),
   secret_refs: z.record(
-    z.string().regex(/^[A-Z][A-Z0-9_]*$/, "must be a variable's name, in capitals"),
+    z.string().regex(/^[A-Z][A-Z0-9_]*$/),
     text(
       z.string().regex(new RegExp(`^ref:${ID}$`), "must be ref:NAME, a secret's name and never its value"),
     ),
+    "must map variables, named in capitals, to ref:NAME",
   ).default({}),
   max_lifetime_minutes: number(z.int().min(5).max(1440)).default(120),
 });
@@ -58,12 +59,12 @@ const optionValue = z.union(
 );
 const optionGroup = z.record(z.string(), optionValue);
 
-const configuration = z.strictObject({
+const configuration = mapping({
   id,
   provider: routeName,
   model: routeName,
   adapter: id.describe("mock, command, pi, harbor, harbor-docker, harbor-daytona, or a solver's name"),
-  harness: z.strictObject({ name: someText, version: someText, sdk: optional(text(z.string())) }),
+  harness: mapping({ name: someText, version: someText, sdk: optional(text(z.string())) }),
   backend: optional(text(z.literal("harbor"))),
   environment_type: optional(text(z.enum(["docker", "daytona"]))),
   environment_policy: optional(policy),
@@ -71,13 +72,13 @@ const configuration = z.strictObject({
   solver: optional(id).describe("Replaces the adapter's solver"),
   sandbox: optional(id).describe("Replaces the adapter's sandbox"),
   options: optional(
-    z.object({ solver: optionGroup.optional(), sandbox: optionGroup.optional() }).catchall(optionValue),
+    text(z.object({ solver: optionGroup.optional(), sandbox: optionGroup.optional() }).catchall(optionValue)),
   ).describe(
     "Options under solver and sandbox. Any other key is the solver's, unless it starts with sandbox.",
   ),
 });
 
-export const packSchema = z.strictObject({
+export const packSchema = mapping({
   version: text(z.literal("1")),
   id,
   revision: someText,

@@ -144,7 +144,11 @@ function onHost(given: PackTask, fixture: Fixture | undefined): Layout {
 }
 
 /** The fixture's contents are the workspace, and its verifier lies outside. */
-function isolated(given: PackTask, fixture: Fixture | undefined, { image, policy, configuration }: Setting): Layout {
+function isolated(
+  given: PackTask,
+  fixture: Fixture | undefined,
+  { image, policy, configuration }: Setting,
+): Layout {
   const set = fixture?.set ?? NO_FILES;
   const isFolder = fixture?.text === undefined;
   // Packs keep a scripted solution in agent.py, and other tools leave rendered copies of the verifier.
@@ -157,7 +161,8 @@ function isolated(given: PackTask, fixture: Fixture | undefined, { image, policy
   const prompt = (given.prompt || "Work on the provided candidate workspace.") +
     (paths.length ? `\n\nCandidate workspace files: ${paths.join(", ")}.` : "");
   const check = checkOf(given, { dir: CHECK_DIR, must_fail_untouched: true, needs_clean_stop: false });
-  return [{ prompt: prompt.replace(/\r\n?/g, "\n").replace(/(?<!\n)\n+$/, ""),
+  return [{
+    prompt: prompt.replace(/\r\n?/g, "\n").replace(/(?<!\n)\n+$/, ""),
     image: { ref: image ?? policy?.image ?? DEFAULT_IMAGE },
     check: check && configuration.sandbox === LOCAL ? withinWorkspace(check) : check,
   }, {
@@ -168,6 +173,8 @@ function isolated(given: PackTask, fixture: Fixture | undefined, { image, policy
 
 /** The host has no /workspace and no /tests, so a verifier that was written for a sandbox gets relative paths. */
 function withinWorkspace(check: CommandCheck): CommandCheck {
-  const argv = check.argv.map((word) => word.replace(/^\/workspace(?=\/|$)/, ".").replace(/^\/(?=tests\/)/, "."));
+  const argv = check.argv.map((word) =>
+    word.replace(/^\/workspace(?=\/|$)/, ".").replace(/^\/(?=tests\/)/, ".")
+  );
   return { ...check, argv, dir: ".tests" };
 }

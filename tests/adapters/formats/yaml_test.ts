@@ -62,7 +62,10 @@ Deno.test("any tree of strings survives being written and read", async () => {
   }));
   await fc.assert(
     fc.property(tree, (value) => {
-      assert.deepEqual(parse(stringify(value, { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: null })).value, value);
+      assert.deepEqual(
+        parse(stringify(value, { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: null })).value,
+        value,
+      );
     }),
     { seed: 4 },
   );

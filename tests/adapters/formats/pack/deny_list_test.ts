@@ -19,6 +19,7 @@ Deno.test("a denied program is found behind wrappers and in shell lines", () => 
       sh("echo `git log`"),
       sh("2>/dev/null git"),
       sh("echo a#b; git"),
+      sh("cat <<END\nx\nEND\n(cd a; A=$(date) git)"),
       sh(`eval "sh -c 'git status'"`),
     ]
   ) assert.equal(deniedProgram(argv), "git", argv.join(" "));

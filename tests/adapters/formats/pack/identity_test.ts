@@ -30,7 +30,10 @@ Deno.test("a mock pack has Mogil Bench's ids, however it was typed or saved", as
     using made = packFolder(text);
     const { pack, cells } = await planPack(made.pack, {});
     assert.equal(pack.fingerprint, "d4a94d92f3ea97da872846db3849186d2247db76601c61ed1d1a572638d5c430", text);
-    assert.equal(cells[0].logical_id, "mogil-cac24e906556ac80e466b1c539d6c3cf647203929c45d193695d438e9b780db1");
+    assert.equal(
+      cells[0].logical_id,
+      "mogil-cac24e906556ac80e466b1c539d6c3cf647203929c45d193695d438e9b780db1",
+    );
   }
 });
 

@@ -46,14 +46,20 @@ Deno.test("on the host a fixture keeps its name, and its verifier is withheld in
   const { task: { spec, files } } = await cellOf({ adapter: "command" });
   assert.equal(spec.prompt, "hi\n\nFixture directory fx contains: a-b.py, a/z.py, agent.py");
   assert.deepEqual(paths(files.workspace), ["fx/a-b.py", "fx/a/z.py", "fx/agent.py"]);
-  assert.deepEqual(paths(files.hidden), ["fx/__pycache__/verify.cpython-312.pyc", "fx/copy.txt", "fx/verify.py"]);
+  assert.deepEqual(paths(files.hidden), [
+    "fx/__pycache__/verify.cpython-312.pyc",
+    "fx/copy.txt",
+    "fx/verify.py",
+  ]);
   assert.equal(spec.check.needs_clean_stop, true);
 });
 
 Deno.test("in a sandbox a fixture's contents are the workspace, and its verifier lies outside", async () => {
   const { task: { spec, files } } = await cellOf({ adapter: "harbor" }, { prompt: "a\r\nb" });
   assert.equal(spec.prompt, "a\nb\n\nCandidate workspace files: a/z.py, a-b.py.");
-  assert.deepEqual([paths(files.workspace), paths(files.check)], [["a-b.py", "a/z.py"], ["hidden_verify.py"]]);
+  assert.deepEqual([paths(files.workspace), paths(files.check)], [["a-b.py", "a/z.py"], [
+    "hidden_verify.py",
+  ]]);
   assert.deepEqual([spec.check.dir, spec.check.must_fail_untouched], ["/tests", true]);
   assert.match(spec.image.ref, /^python:3\.12-slim@sha256:/);
 });
@@ -78,8 +84,15 @@ Deno.test("a policy sets the image and limits, and opens hosts only where no gat
   };
   const { task: { spec }, configuration } = await cellOf({ adapter: "harbor-daytona", environment_policy });
   assert.deepEqual([spec.image.ref, spec.solver.limits.cpus], [environment_policy.image, 3]);
-  assert.deepEqual([spec.solver.network, spec.verifier.network], [{ mode: "allowlist", hosts: ["h.example"] }, { mode: "none" }]);
-  assert.deepEqual(configuration.options.sandbox, { secret_refs: { KEY: "ref:k" }, max_lifetime_minutes: 120, programs: ["python"] });
+  assert.deepEqual([spec.solver.network, spec.verifier.network], [
+    { mode: "allowlist", hosts: ["h.example"] },
+    { mode: "none" },
+  ]);
+  assert.deepEqual(configuration.options.sandbox, {
+    secret_refs: { KEY: "ref:k" },
+    max_lifetime_minutes: 120,
+    programs: ["python"],
+  });
   const docker = await cellOf({ adapter: "harbor", environment_policy });
   assert.deepEqual([docker.task.spec.image, docker.task.spec.solver.network], [spec.image, { mode: "none" }]);
   await assert.rejects(
@@ -89,7 +102,13 @@ Deno.test("a policy sets the image and limits, and opens hosts only where no gat
 });
 
 Deno.test("options may be grouped, dotted or bare", async () => {
-  const options = { solver: { a: 1.5 }, sandbox: { b: [2] }, "sandbox.c": "off", "solver.d": true, e: { k: 3 } };
+  const options = {
+    solver: { a: 1.5 },
+    sandbox: { b: [2] },
+    "sandbox.c": "off",
+    "solver.d": true,
+    e: { k: 3 },
+  };
   assert.deepEqual((await cellOf({ adapter: "agent", options })).configuration.options, {
     solver: { a: "1.5", d: "true", e: { k: "3" } },
     sandbox: { b: ["2"], c: "off" },
@@ -98,7 +117,9 @@ Deno.test("options may be grouped, dotted or bare", async () => {
 
 Deno.test("a bundle keeps its limits and is fingerprinted, and a broken one spoils only its own cells", async () => {
   const plan = async (manifest) => {
-    const files = Object.entries(bundleFiles({ manifest })).map(([path, content]) => [`good/${path}`, content]);
+    const files = Object.entries(bundleFiles({ manifest })).map((
+      [path, content],
+    ) => [`good/${path}`, content]);
     using made = packFolder({
       tasks: [task({ id: "a", prompt: null, bundle: "good" }), task({ id: "b", bundle: "bad" })],
       configurations: [configuration({ adapter: "golden" }), configuration({ id: "n", adapter: "agent" })],

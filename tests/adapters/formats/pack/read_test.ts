@@ -41,7 +41,10 @@ Deno.test("a pack that breaks a rule is refused with the line, the column and th
       [withConfiguration({ mounts: ["/"] }), "mounts must be empty"],
       [withConfiguration({ options: 5 }), "options must be an object"],
       [withConfiguration({ backend: "harbor" }), "backend is only for the harbor adapter"],
-      [withConfiguration({ adapter: "harbor-docker", environment_type: "daytona" }), "contradicts the adapter"],
+      [
+        withConfiguration({ adapter: "harbor-docker", environment_type: "daytona" }),
+        "contradicts the adapter",
+      ],
       [withConfiguration({ adapter: "harbor", environment_type: "daytona" }), "needs an environment_policy"],
       [{ ...withConfiguration({ adapter: "harbor" }), ...withTask({}) }, "tasks[0] needs a verifier"],
       [{ ...withPolicy({}), ...withTask({ lane: "hermes-text" }) }, "lane must be pi-coding"],
