@@ -58,7 +58,7 @@ export async function* readRecords(path: string): AsyncGenerator<object> {
   const bytes = await readLimited(path, MAX_BYTES);
   for (let start = 0, firstLine = 1; start < bytes.length; firstLine++) {
     const end = bytes.indexOf(0x0a, start) + 1 || bytes.length;
-    const line = end - start > 1 ? decode(bytes.subarray(start, end)).trimEnd() : "";
+    const line = bytes[start] === 0x0a ? "" : decode(bytes.subarray(start, end)).trimEnd();
     if (line) yield checked(parseJson(line, path, { firstLine }), `${path}:${firstLine}`);
     start = end;
   }
