@@ -34,6 +34,7 @@ export function cleanEvent(
   const { kind, content, tool_name, arguments: given, result } = event;
   if (kind === "termination") return event;
   const contentLimit = kind === "final_output" ? LIMITS.text : limit;
+  const answer = boundedPayload(result ?? null, limit, cleaner);
   return {
     ...event,
     content: typeof content === "string"
@@ -41,7 +42,8 @@ export function cleanEvent(
       : undefined,
     tool_name: tool_name ? boundedText(tool_name, LIMITS.name, cleaner).text || "tool" : undefined,
     arguments: given ? boundedPayload(given, limit, cleaner) as typeof given : undefined,
-    result: result === undefined || result === null ? undefined : boundedPayload(result, limit, cleaner),
+    // The consumer takes an error with empty text, but then cannot show the run.
+    result: answer === null || (answer === "" && kind === "tool_error") ? undefined : answer,
   };
 }
 

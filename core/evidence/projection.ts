@@ -94,11 +94,6 @@ function withDistinctMetadata(evidence: Evidence): Evidence {
 /** The consumer reads paths as Windows would too, where a backslash divides and `c:` is a drive. */
 function cleanPath(path: string, { redact, finish }: Cleaner): string {
   const portable = (text: string) =>
-    finish(
-      text.replace(/\\/g, "%5C").replace(/^([A-Za-z]):/, `$1${JOINER}:`).replace(
-        /(?<=^|\/)\.{0,2}(?=\/|$)/g,
-        `$&${JOINER}`,
-      ),
-    );
-  return boundedText(path, LIMITS.path, { redact, finish: portable }).text;
+    finish(text.replace(/^([A-Za-z]):/, `$1${JOINER}:`).replace(/(?<=^|\/)\.{0,2}(?=\/|$)/g, `$&${JOINER}`));
+  return boundedText(redact(path).replaceAll("\\", "%5C"), LIMITS.path, { redact, finish: portable }).text;
 }
