@@ -65,8 +65,14 @@ async function prepareImage(
   );
 }
 
+/** A patch is of a folder, never of the whole file system. */
+function workdirOf({ spec }: Task, image: Image | null): string {
+  const dir = spec.workspace.path ?? (image?.workdir || "/");
+  return dir === "/" && spec.capture === "patch" ? "/workspace" : dir;
+}
+
 /** Set-up runs no solver's code, so it may be root, where a snapshot keeps that from later sandboxes. */
-export function setUpEnvironment(environment: Environment, backend: Backend): Environment {
+function setUpEnvironment(environment: Environment, backend: Backend): Environment {
   const offline: Environment = { ...environment, network: { mode: "none" }, env: {} };
   return backend.has("snapshots") ? { ...offline, user: "0:0", root_powers: true } : offline;
 }
@@ -172,7 +178,7 @@ export async function prepare(task: Task, backend: Backend, scope: Scope): Promi
   const { spec } = task;
   const { cache, emit } = backend.ports;
   const image = await prepareImage(task, backend, scope.signal);
-  const workdir = spec.workspace.path ?? (image?.workdir || "/");
+  const workdir = workdirOf(task, image);
   const key = digest({
     task: task.hash,
     image: image?.id,

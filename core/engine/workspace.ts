@@ -130,8 +130,9 @@ export class SandboxWorkspace implements Workspace {
     await this.sandbox.upload(dir, packTar([{ path: base, kind: "file", mode, content: encode(content) }]));
   }
 
-  /** Copies files into `dir`, making it and their folders. `dir` must be new or the engine's own. */
-  put(dir: string, entries: Entries<FileEntry>): Promise<void> {
+  /** Copies files into a folder, making it and their folders. It must be new or the engine's own. */
+  put(path: string, entries: Entries<FileEntry>): Promise<void> {
+    const dir = posix.resolve(this.dir, path);
     const root = [this.dir, this.scratch].find((known) => `${dir}/`.startsWith(`${known}/`)) ?? "/";
     const prefix = posix.relative(root, dir);
     // Above a folder that is not ours, such as /usr of /usr/src/tests, nothing is touched.

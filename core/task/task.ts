@@ -30,7 +30,7 @@ export interface TaskSpec {
   /** Null when the task names none. */
   image: TaskImage | null;
   workspace: {
-    /** Absolute. Null means the image's working directory. */
+    /** Absolute. Null means the image's working directory, or `/workspace` if it has none. */
     path: string | null;
     /** Whether the image brings the workspace, so that the task cannot run without one. */
     in_image: boolean;
