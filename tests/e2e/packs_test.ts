@@ -125,7 +125,7 @@ Deno.test("every way in which a command can end has its status, and none stops t
       error: null,
     }],
     signal: [{ command: sh("kill -9 $$") }, { status: "failed", exit_code: -9 }],
-    missing: [{ command: ["no-such-program"] }, { status: "failed", exit_code: null }],
+    missing: [{ command: ["nope"] }, { status: "failed", exit_code: null, error: "nope: not found" }],
     none: [{}, { status: "failed", exit_code: null, error: "task has no command", duration_ms: 0 }],
     slow: [{ command: sh("echo a; sleep 60"), timeout_seconds: 3 }, {
       status: "timed_out",

@@ -56,6 +56,8 @@ export function described({ record_id, task_id, configuration_id, labels, prompt
 }
 
 const TIMEOUT_EXIT_CODE = 124;
+/** A sandbox starts a program through sh, whose complaint is all that tells a failed start from an exit. */
+const UNSTARTED = /^sh: (?:line )?\d+: exec: (.*)\n$/;
 
 export function executionOf(record: AttemptRecord) {
   const { solver, check, error } = record;
@@ -74,6 +76,8 @@ export function executionOf(record: AttemptRecord) {
     stderr,
     error: error?.message ?? (status === "failed" && solver?.exit_code === null ? solver.detail : null),
   };
+  const unstarted = !stdout && [126, 127].includes(execution.exit_code ?? 0) && UNSTARTED.exec(stderr);
+  if (unstarted) return { ...execution, exit_code: null, stderr: "", error: unstarted[1] };
   if (status !== "timed_out") return execution;
   const printed = stdout || stderr ? `\nstdout:\n${stdout}\nstderr:\n${stderr}` : "";
   return { ...execution, content: "", exit_code: TIMEOUT_EXIT_CODE, stderr: `command timed out${printed}` };
