@@ -47,7 +47,10 @@ export class EventScrubber {
   }
 
   #take(raw: string): string {
-    const event: Event = { raw, data: parseJson([...raw.matchAll(DATA_LINE)].map(([, data]) => data).join("\n")) };
+    const event: Event = {
+      raw,
+      data: parseJson([...raw.matchAll(DATA_LINE)].map(([, data]) => data).join("\n")),
+    };
     if (!this.#inspect(this.#secrets.json(event.data ?? null))) return "";
     this.#waiting.push(event);
     const pieces = [...piecesOf(event, event.data, "")];
@@ -77,7 +80,11 @@ export class EventScrubber {
 
   #release(): string {
     return this.#waiting.splice(0).map(({ raw, data, changed }) =>
-      this.#secrets.text(changed ? `${raw.replace(DATA_LINE, "").replace(/\r?\n$/, "")}data: ${JSON.stringify(data)}\n\n` : raw)
+      this.#secrets.text(
+        changed
+          ? `${raw.replace(DATA_LINE, "").replace(/\r?\n$/, "")}data: ${JSON.stringify(data)}\n\n`
+          : raw,
+      )
     ).join("");
   }
 }
@@ -93,7 +100,9 @@ function* piecesOf(event: Event, value: unknown, path: string): Generator<[strin
   if (!isFields(value) && !Array.isArray(value)) return;
   for (const [name, member] of Object.entries(value)) {
     if (typeof member !== "string") yield* piecesOf(event, member, `${path}/${name}`);
-    else if (member && APPENDED.test(name)) yield [`${path}/${name}`, { event, holder: value as Fields, name }];
+    else if (member && APPENDED.test(name)) {
+      yield [`${path}/${name}`, { event, holder: value as Fields, name }];
+    }
   }
 }
 

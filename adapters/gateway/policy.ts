@@ -21,7 +21,15 @@ const REFUSED_MEMBERS = new Set([
   "search_parameters",
   "web_search_options",
 ]);
-const CHECKED_MEMBERS = new Set(["model", "tools", "messages", "input", "system", "stream", "stream_options"]);
+const CHECKED_MEMBERS = new Set([
+  "model",
+  "tools",
+  "messages",
+  "input",
+  "system",
+  "stream",
+  "stream_options",
+]);
 /** Tools that the client runs. Any other kind runs at the provider, which has the internet. */
 const CLIENT_TOOL = /^(function|custom|local_shell|apply_patch|(bash|text_editor|memory|computer)_\d{8})$/;
 

@@ -54,10 +54,16 @@ export function resolveProvider(
     );
   }
   if (!key && (!ownUrl || url.origin === URL.parse(BASE_URLS.get(name) ?? "")?.origin)) {
-    throw new Fault("missing_key", `${keyVariable} is not set; export it, or set ${urlVariable} to a local server`);
+    throw new Fault(
+      "missing_key",
+      `${keyVariable} is not set; export it, or set ${urlVariable} to a local server`,
+    );
   }
   if (key && !/^[!-~]+$/.test(key)) {
-    throw new Fault("usage", `${keyVariable} holds a space or a character outside ASCII; set it to the key alone`);
+    throw new Fault(
+      "usage",
+      `${keyVariable} holds a space or a character outside ASCII; set it to the key alone`,
+    );
   }
   const api = name === "anthropic" ? "anthropic" : "openai";
   const base = url.href.replace(/\/+$/, "");

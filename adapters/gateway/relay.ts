@@ -30,7 +30,9 @@ export async function openRelay(workspace: Workspace, handle: Handler): Promise<
   };
   try {
     const { port } = server.address() as AddressInfo;
-    const tunnel = workspace.capabilities.includes("isolation") ? await openTunnel(workspace, port) : undefined;
+    const tunnel = workspace.capabilities.includes("isolation")
+      ? await openTunnel(workspace, port)
+      : undefined;
     return {
       root: `http://127.0.0.1:${tunnel?.port ?? port}${path}`,
       async close() {

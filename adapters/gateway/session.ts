@@ -39,7 +39,9 @@ export function openSession(provider: Provider, attempt: GatewayRequest): Gatewa
     if (!isFields(body)) return refusal(400, "the request must be a JSON object");
     const objection = objectionTo(body, attempt.model.name);
     if (objection) return refusal(403, objection);
-    if (open.size >= MAX_OPEN_REQUESTS) return refusal(429, `at most ${MAX_OPEN_REQUESTS} requests may be open`);
+    if (open.size >= MAX_OPEN_REQUESTS) {
+      return refusal(429, `at most ${MAX_OPEN_REQUESTS} requests may be open`);
+    }
     const stop = reasonToStop();
     if (stop) return refusal(403, stop);
     requests++;
@@ -57,7 +59,8 @@ export function openSession(provider: Provider, attempt: GatewayRequest): Gatewa
       // An oversized body is read to its end, and dropped, so that the client can be told.
       let fits = true;
       for await (const chunk of body ?? []) {
-        fits &&= size + chunk.length <= MAX_REQUEST_BYTES && arrivingBytes + chunk.length <= MAX_ARRIVING_BYTES;
+        fits &&= size + chunk.length <= MAX_REQUEST_BYTES &&
+          arrivingBytes + chunk.length <= MAX_ARRIVING_BYTES;
         if (!fits) continue;
         chunks.push(chunk);
         size += chunk.length;
@@ -73,7 +76,9 @@ export function openSession(provider: Provider, attempt: GatewayRequest): Gatewa
   function reasonToStop(): string | undefined {
     const { maxRequests = Infinity, maxTokens = Infinity } = attempt;
     if (failure?.stopsRun) return "the provider refused the key or the credit";
-    if (requests < maxRequests && tokens < maxTokens) return attempt.admit() ? undefined : "the run's budget is spent";
+    if (requests < maxRequests && tokens < maxTokens) {
+      return attempt.admit() ? undefined : "the run's budget is spent";
+    }
     const detail = requests >= maxRequests
       ? `--max-requests ${maxRequests} was reached`
       : `--max-tokens ${maxTokens} was reached`;
@@ -111,7 +116,8 @@ function clientEnv(root: string, { name, api, keyVariable, urlVariable }: Provid
   const placeholder = "proctor-gateway";
   const [bare, versioned] = [root, `${root}/v1`];
   return {
-    ...api === "openai" && { OPENAI_BASE_URL: versioned, OPENAI_API_BASE: versioned, OPENAI_API_KEY: placeholder },
+    ...api === "openai" &&
+      { OPENAI_BASE_URL: versioned, OPENAI_API_BASE: versioned, OPENAI_API_KEY: placeholder },
     ...name === "openrouter" && { ANTHROPIC_BASE_URL: bare, ANTHROPIC_API_KEY: placeholder },
     [urlVariable]: api === "anthropic" ? bare : versioned,
     [keyVariable]: placeholder,

@@ -45,7 +45,10 @@ const launcherIn = (workspace: Workspace) => `${workspace.scratch}/relay`;
 
 export function installTunnel(workspace: Workspace, node: string): Promise<void> {
   const quote = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
-  return workspace.writeFile(launcherIn(workspace), `NODE_OPTIONS= exec ${quote(node)} -e ${quote(SANDBOX_END)}\n`);
+  return workspace.writeFile(
+    launcherIn(workspace),
+    `NODE_OPTIONS= exec ${quote(node)} -e ${quote(SANDBOX_END)}\n`,
+  );
 }
 
 /** Joins a port on the sandbox's loopback to `hostPort` on the host's, and to nothing else. */
@@ -54,7 +57,10 @@ export async function openTunnel(
   hostPort: number,
 ): Promise<{ port: number; close(): Promise<void> }> {
   if (!workspace.capabilities.includes("duplex")) {
-    throw new Fault("capability", "this sandbox lacks duplex, which the gateway's relay needs; use harbor-docker");
+    throw new Fault(
+      "capability",
+      "this sandbox lacks duplex, which the gateway's relay needs; use harbor-docker",
+    );
   }
   const input = new PassThrough();
   const sockets = new Map<number, Socket>();

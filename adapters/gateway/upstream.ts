@@ -48,7 +48,9 @@ async function exchange(call: Call, respond: (response: Response) => void): Prom
   const options = isFields(body.stream_options) ? body.stream_options : {};
   const addsUsage = route === "/chat/completions" && Boolean(body.stream) && options.include_usage !== true;
   // Written anew, so that the provider reads exactly what was checked.
-  const sent = JSON.stringify(addsUsage ? { ...body, stream_options: { ...options, include_usage: true } } : body);
+  const sent = JSON.stringify(
+    addsUsage ? { ...body, stream_options: { ...options, include_usage: true } } : body,
+  );
   const outcome: Outcome = { characters: 0 };
   const left = new AbortController();
   const silence = new AbortController();
@@ -69,12 +71,16 @@ async function exchange(call: Call, respond: (response: Response) => void): Prom
     const headers = pick(reply.headers, REPLY_HEADERS).map(([name, value]) => [name, secrets.text(value)]);
     if (reply.ok) outcome.characters = sent.length;
     if (reply.ok && reply.headers.get("content-type")?.includes("text/event-stream")) {
-      const stream = new ReadableStream({ start: (opened) => void (client = opened), cancel: () => left.abort() });
+      const stream = new ReadableStream({
+        start: (opened) => void (client = opened),
+        cancel: () => left.abort(),
+      });
       respond(new Response(stream, { status, headers }));
       const scrubber = new EventScrubber(secrets, (data) => {
         meter.read(data);
         outcome.characters += 4;
-        return !(addsUsage && isFields(data) && data.usage && Array.isArray(data.choices) && !data.choices.length);
+        return !(addsUsage && isFields(data) && data.usage && Array.isArray(data.choices) &&
+          !data.choices.length);
       });
       const pass = (text: string) => text && client!.enqueue(encode(text));
       for await (const text of textOf(reply, () => timer.refresh())) pass(scrubber.push(text));

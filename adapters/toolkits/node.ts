@@ -39,7 +39,11 @@ export async function installNode(
     if (ok) return node;
     obstacle = said.replaceAll(`${node}: `, "");
   }
-  const own = await run("node", "-p", `parseInt(process.versions.node) >= ${OLDEST_MAJOR} ? process.execPath : ""`);
+  const own = await run(
+    "node",
+    "-p",
+    `parseInt(process.versions.node) >= ${OLDEST_MAJOR} ? process.execPath : ""`,
+  );
   if (own.ok && own.said) return own.said;
   throw new Fault(
     "unsupported_image",

@@ -1,7 +1,18 @@
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { chmod, mkdir, mkdtemp, readdir, readFile, rename, rm, rmdir, stat, writeFile } from "node:fs/promises";
+import {
+  chmod,
+  mkdir,
+  mkdtemp,
+  readdir,
+  readFile,
+  rename,
+  rm,
+  rmdir,
+  stat,
+  writeFile,
+} from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { errnoOf, Fault, messageOf } from "../../core/fault.ts";
@@ -10,7 +21,8 @@ import type { Host, NpmRecipe, Toolkit } from "../../core/plugin.ts";
 
 const INSTALL_TIMEOUT_MS = 15 * 60_000;
 /** `--force` lets npm fetch a package for another platform than the host's. */
-const INSTALL = "install --force --ignore-scripts --omit=optional --no-bin-links --no-package-lock --no-audit --no-fund";
+const INSTALL =
+  "install --force --ignore-scripts --omit=optional --no-bin-links --no-package-lock --no-audit --no-fund";
 
 const building = new Map<string, Promise<Toolkit>>();
 
@@ -75,7 +87,10 @@ async function build(
 
 function installFault(packages: string, error: Error & { stderr?: string }): Fault {
   if (errnoOf(error) === "ENOENT") {
-    return new Fault("toolkit", `npm is not on PATH, and is needed once to fetch ${packages}; install Node.js`);
+    return new Fault(
+      "toolkit",
+      `npm is not on PATH, and is needed once to fetch ${packages}; install Node.js`,
+    );
   }
   const said = (error.stderr || messageOf(error)).replaceAll(/^npm (error|ERR!)/gm, "")
     .split("\n").slice(0, 3).join(" ").replaceAll(/\s+/g, " ").trim();

@@ -53,10 +53,10 @@ const plugin: PluginFactory = (host) => ({
           throw host.fault("usage", "the command line is empty; pass one with --command LINE");
         }
       },
-      async equip({ model, capabilities, installRelay }) {
-        if (model && capabilities.includes("isolation") && !capabilities.includes("secret-references")) {
-          await installRelay();
-        }
+      equips: ({ model, capabilities }) =>
+        Boolean(model) && capabilities.includes("isolation") && !capabilities.includes("secret-references"),
+      async equip({ installRelay }) {
+        await installRelay();
         return {};
       },
       solve,

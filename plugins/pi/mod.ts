@@ -1,0 +1,43 @@
+import type { PluginFactory, Setting } from "../../core/plugin.ts";
+import { equip, usesImagesPi } from "./equip.ts";
+import { solveOnHost } from "./on_host.ts";
+import { solveSealed } from "./sealed.ts";
+import { VERSIONS } from "./toolkit.ts";
+
+const isolated = ({ capabilities }: Setting) => capabilities.includes("isolation");
+
+const plugin: PluginFactory = (host) => ({
+  apiVersion: 1,
+  name: "pi",
+  version: host.version,
+  solvers: {
+    pi: {
+      description: "The Pi coding agent, inside the sandbox; under local, the host's own Pi",
+      model: "required",
+      options: {
+        version: { type: "string", description: "Pi's release", default: VERSIONS[0], choices: VERSIONS },
+        thinking: {
+          type: "string",
+          description: "Pi's thinking level; by default, Pi chooses",
+          choices: ["off", "minimal", "low", "medium", "high", "xhigh", "max"],
+        },
+        retries: { type: "number", description: "Tries after a 429 or a 5xx", default: 3, min: 0, max: 10 },
+        context_window: {
+          type: "number",
+          description: "The model's context in tokens, for one that Pi's catalog lacks",
+          min: 1024,
+        },
+        keep_updates: {
+          type: "boolean",
+          description: "Keep message_update lines in agent/pi.txt",
+          default: false,
+        },
+      },
+      usesGateway: (setting) => isolated(setting) && !usesImagesPi(setting),
+      equips: isolated,
+      equip: (context) => equip(context, host),
+      solve: (context) => isolated(context) ? solveSealed(context, host) : solveOnHost(context, host),
+    },
+  },
+});
+export default plugin;
