@@ -184,14 +184,14 @@ Deno.test("a run with a retry and a compaction is complete, and told as canonica
   assert.equal(times[0], HEADER.timestamp);
 });
 
-Deno.test("chunking changes nothing, for short lines, long lines and damaged streams", () => {
+Deno.test("chunking changes nothing, for short lines, long lines and damaged streams", async () => {
   const long = toLines(story('\\"],{\\\\'.repeat(20_000)));
   assert.equal(validate(long).complete, true);
   const streams = [toLines(story()), long, long.slice(0, -3000), long.replace("pwd", "cwd")];
   const expected = streams.map((stream) => validate(stream));
   assert.deepEqual(validate(streams[0], [1]), expected[0]);
   const sizes = fc.array(fc.oneof(fc.integer({ min: 1, max: 9 }), fc.integer({ min: 1, max: 400_000 })));
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.nat(3),
       sizes,
@@ -205,9 +205,9 @@ Deno.test("every dropped, doubled, swapped or altered record is refused", () => 
   assert.deepEqual(acceptedMutations(story(), "story"), []);
 });
 
-Deno.test("no cut or spoiled stream throws, and no cut one is complete", () => {
+Deno.test("no cut or spoiled stream throws, and no cut one is complete", async () => {
   const bytes = Buffer.from(toLines(story()));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.nat(bytes.length - 1), fc.nat(255), (at, byte) => {
       const cut = validate(bytes.subarray(0, at));
       assert.equal(cut.complete, false);
