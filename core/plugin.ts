@@ -229,6 +229,8 @@ export interface ExecRequest {
   env?: Record<string, string>;
   /** Run as root, where the backend has users. Only proctor's own set-up asks, never a solver. */
   root?: boolean;
+  /** A hint: this is one of proctor's own commands (`find`, `tar`, `rm`), which leaves nothing running. */
+  brief?: boolean;
   /** Closed at its end; closed at once when absent. */
   stdin?: Uint8Array | Bytes;
   /** Await what a sink returns. proctor bounds the output, so a backend need not. */

@@ -14,7 +14,7 @@ const ROW = "%y %m %s %i %C@ %P\\0";
 const LIST = ["find", ".", "-mindepth", "1", "-name", ".git", "-prune", "-printf", "g 0 0 0 0 %P\\0"]
   .concat("-o", "-type", "d", "-printf", "d 0 0 0 0 %P\\0", "-o", "-printf", ROW);
 const ARCHIVE = ["tar", "--null", "--no-recursion", "--hard-dereference", "-cf", "-", "-T", "-"];
-const LISTING_BYTES = 256 * 2 ** 20;
+const WHOLE = { maxOutputBytes: 256 * 2 ** 20, keep: "start", brief: true } as const;
 
 export interface Captured {
   changes: Changes;
@@ -23,7 +23,7 @@ export interface Captured {
 
 /** Null where the image has no GNU find. Capture then reads the whole workspace, which is slower but as exact. */
 export async function listWorkspace(workspace: SandboxWorkspace): Promise<string | null> {
-  const result = await workspace.exec(LIST, { maxOutputBytes: LISTING_BYTES, keep: "start" });
+  const result = await workspace.exec(LIST, WHOLE);
   return result.exitCode === 0 && !result.stdoutTruncated ? decode(result.stdout) : null;
 }
 
@@ -132,7 +132,7 @@ async function byListing(
   if (!changed.size) return found.finish(present);
 
   const stdin = [...changed].map((path) => `./${path}\0`).join("");
-  const result = await workspace.exec(ARCHIVE, { stdin, maxOutputBytes: LISTING_BYTES, keep: "start" });
+  const result = await workspace.exec(ARCHIVE, { stdin, ...WHOLE });
   if (result.exitCode !== 0 || result.stdoutTruncated) return null;
   for await (const { path, kind, mode, content } of unpackTar(only(result.stdout))) {
     if ((kind === "file" || kind === "symlink") && changed.delete(path)) {

@@ -78,7 +78,10 @@ export async function placeRepository(
 }
 
 export function runWithGit(workspace: SandboxWorkspace, doing: string, line: string): Promise<string> {
-  return workspace.script(doing, `scratch=$1; shift\n${GIT}\n${line}`, [workspace.scratch], { root: true });
+  return workspace.script(doing, `scratch=$1; shift\n${GIT}\n${line}`, [workspace.scratch], {
+    root: true,
+    brief: false,
+  });
 }
 
 export interface Scrub {

@@ -2,7 +2,15 @@ import { posix } from "node:path";
 import { Fault } from "../fault.ts";
 import { type Changes, type FileEntry, type FileSet, parentsOf } from "../files/file_set.ts";
 import { type Entries, type FolderEntry, packTar, unpackTar } from "../files/tar.ts";
-import type { Capability, ExecOptions, ExecResult, ExecStatus, Sandbox, Workspace } from "../plugin.ts";
+import type {
+  Capability,
+  ExecOptions,
+  ExecRequest,
+  ExecResult,
+  ExecStatus,
+  Sandbox,
+  Workspace,
+} from "../plugin.ts";
 import { decode, encode, lastLines } from "../text.ts";
 import { BoundedOutput } from "./output.ts";
 
@@ -50,13 +58,16 @@ export class SandboxWorkspace implements Workspace {
       dir,
       scratch,
       capabilities,
-      exec: (argv, options) => this.exec(argv, { ...options, root: false }),
+      exec: (argv, options) => this.exec(argv, { ...options, root: false, brief: false }),
       readFile: (path, options) => this.readFile(path, options),
       writeFile: (path, content, options) => this.writeFile(path, content, options),
     };
   }
 
-  async exec(argv: string[], options: ExecOptions & { root?: boolean } = {}): Promise<ExecResult> {
+  async exec(
+    argv: string[],
+    options: ExecOptions & Pick<ExecRequest, "root" | "brief"> = {},
+  ): Promise<ExecResult> {
     const signal = options.signal ? AbortSignal.any([this.signal, options.signal]) : this.signal;
     signal.throwIfAborted();
     const limit = options.maxOutputBytes ?? OUTPUT_BYTES;
@@ -67,6 +78,7 @@ export class SandboxWorkspace implements Workspace {
       cwd: posix.resolve(this.dir, options.cwd ?? "."),
       env: options.env,
       root: options.root,
+      brief: options.brief,
       stdin: typeof options.stdin === "string" ? encode(options.stdin) : options.stdin,
       stdout: (chunk) => (stdout.push(chunk), options.onStdout?.(chunk)),
       stderr: (chunk) => (stderr.push(chunk), options.onStderr?.(chunk)),
@@ -92,10 +104,10 @@ export class SandboxWorkspace implements Workspace {
     doing: string,
     script: string,
     args: string[],
-    options: { root?: boolean; cwd?: string } = {},
+    options: Partial<Pick<ExecRequest, "root" | "brief" | "cwd">> = {},
   ) {
     const argv = ["/bin/sh", "-c", script, "sh", ...args];
-    const result = await this.exec(argv, { ...options, maxOutputBytes: READ_BYTES });
+    const result = await this.exec(argv, { brief: true, ...options, maxOutputBytes: READ_BYTES });
     if (result.exitCode === 0) return decode(result.stdout);
     const why = lastLines(decode(result.stderr), 1) ||
       (result.timedOut ? "it timed out" : `exit ${result.exitCode}`);
