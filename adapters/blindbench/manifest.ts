@@ -1,24 +1,22 @@
 /** Finds a run root, proctor's or Mogil Bench's, and reads its isolated attempts from `manifest.json`. */
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import * as z from "zod";
-import { namesOf } from "../../core/evidence/names.ts";
+import type * as z from "zod";
 import { Fault } from "../../core/fault.ts";
 import { MIB, parseWith, readJson } from "../formats/document.ts";
 import { findRun } from "../store/find_run.ts";
-import { bundleEntrySchema, manifestSchema } from "./records/entry.ts";
+import { manifestSchema } from "./records/entry.ts";
 import { MANIFEST_FILE } from "./records/list_file.ts";
-
-const entrySchema = bundleEntrySchema.partial({ id: true, category: true, lane: true, bundle: true });
-export type Entry = z.output<typeof entrySchema>;
 
 export function damagedRun(where: string, problem: string): Fault {
   return new Fault("damaged_run", `${where}: ${problem}; restore the run from a copy`, { exitCode: 1 });
 }
 
-export async function readManifest(
+/** `entrySchema` asks only for what the caller needs, since trimmed manifests are about. */
+export async function readManifest<Entry extends { attempt_id: string }>(
   reference: string,
   runsDir: string,
+  entrySchema: z.ZodType<Entry>,
 ): Promise<{ root: string; entries: Entry[] }> {
   const root = existsSync(join(reference, MANIFEST_FILE))
     ? resolve(reference)
@@ -52,11 +50,4 @@ export async function readManifest(
     throw damagedRun(file, "an attempt_id repeats");
   }
   return { root, entries };
-}
-
-export function namesOfEntry({ configuration_id: id, provider, model, harness }: Entry): string[] {
-  return namesOf({
-    configuration: { id },
-    labels: { provider, model, harness: { ...harness, sdk: undefined } },
-  });
 }

@@ -13,6 +13,7 @@ import {
   type Side,
   unpairable,
 } from "../../core/evidence/paired.ts";
+import { namesOf } from "../../core/evidence/names.ts";
 import { plainMetadata } from "../../core/evidence/projection.ts";
 import { createRedactor } from "../../core/evidence/redact.ts";
 import type { Evidence } from "../../core/evidence/schema.ts";
@@ -20,17 +21,20 @@ import { digest } from "../../core/json.ts";
 import { evidenceRunId } from "../../core/task/identity.ts";
 import { readEvidence } from "./evidence_file.ts";
 import { readExcerpt } from "./excerpt.ts";
-import { type Entry, namesOfEntry } from "./manifest.ts";
+import { readManifest } from "./manifest.ts";
+import { bundleEntrySchema } from "./records/entry.ts";
 import { ARRAY_END, arrayItem } from "./root_files.ts";
 
+const entrySchema = bundleEntrySchema.omit({ id: true, category: true, lane: true, bundle: true });
 const REBUILD = 'rebuild the evidence with "proctor evidence re-export"';
 
 /** Reads the manifest's entries and the root's evidence files, never the bundles. */
 export async function pairedCsv(
-  root: string,
-  entries: Entry[],
+  reference: string,
+  runsDir: string,
   options: Omit<PairingOptions, "redact">,
-): Promise<Pairing & { csv: string }> {
+): Promise<Pairing & { root: string; csv: string }> {
+  const { root, entries } = await readManifest(reference, runsDir, entrySchema);
   const sides = new Map<string, Side>(entries.map((entry) => [entry.attempt_id, { ...entry }]));
   for await (const evidence of rootEvidence(root)) {
     const { run, outcomes, reviewer: { task, environment_class, events } } = evidence;
@@ -50,7 +54,10 @@ export async function pairedCsv(
       output: events.at(-2)!.content!,
     };
   }
-  const redact = createRedactor({ names: [...new Set(entries.flatMap(namesOfEntry))] });
+  const names = entries.flatMap(({ configuration_id: id, provider, model, harness: { name, version } }) =>
+    namesOf({ configuration: { id }, labels: { provider, model, harness: { name, version } } })
+  );
+  const redact = createRedactor({ names });
   const pairing = pair([...sides.values()], { ...options, redact });
   const csv = stringify(pairing.rows, {
     header: true,
@@ -63,7 +70,7 @@ export async function pairedCsv(
   if (Buffer.byteLength(csv) > LIMITS.requestBytes) {
     throw unpairable("the CSV is over the 8 MiB that BlindBench takes; split the pack");
   }
-  return { ...pairing, csv };
+  return { ...pairing, root, csv };
 }
 
 function mismatch(side: Side, { run, analysis_metadata, reviewer: { task } }: Evidence): string | undefined {

@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { BUNDLE_VERSION, PATHS } from "../../core/evidence/bundle.ts";
+import { namesOf } from "../../core/evidence/names.ts";
 import { plainMetadata } from "../../core/evidence/projection.ts";
 import { createRedactor } from "../../core/evidence/redact.ts";
 import type { Evidence } from "../../core/evidence/schema.ts";
@@ -14,8 +15,18 @@ import { listSome } from "../../core/text.ts";
 import { MIB, parseWith, readJson } from "../formats/document.ts";
 import { verifyChecksums } from "../store/checksums.ts";
 import { readEvidence } from "./evidence_file.ts";
-import { damagedRun, type Entry, namesOfEntry } from "./manifest.ts";
+import { damagedRun, readManifest } from "./manifest.ts";
+import { bundleEntrySchema } from "./records/entry.ts";
 import { type LeftOut, leftOutReason, writeRootFiles, type Written } from "./root_files.ts";
+
+const entrySchema = bundleEntrySchema.pick({
+  logical_run_id: true,
+  attempt_id: true,
+  task_id: true,
+  bundle: true,
+})
+  .extend({ configuration_id: z.string().default("") });
+type Entry = z.output<typeof entrySchema>;
 
 const runSchema = z.object({
   bundle_version: z.string().optional(),
@@ -24,7 +35,8 @@ const runSchema = z.object({
 });
 
 /** Rebuilds a root's evidence files from its bundles, which are only read. One damaged bundle changes nothing. */
-export function reexport(root: string, entries: Entry[]): Promise<Written> {
+export async function reexport(reference: string, runsDir: string): Promise<Written & { root: string }> {
+  const { root, entries } = await readManifest(reference, runsDir, entrySchema);
   async function* items() {
     let included = false;
     const reasons = new Set<string>();
@@ -42,11 +54,11 @@ export function reexport(root: string, entries: Entry[]): Promise<Written> {
       `no attempt of ${root} has evidence (${why}); see "proctor show" for each attempt`,
     );
   }
-  return writeRootFiles(root, items());
+  return { root, ...await writeRootFiles(root, items()) };
 }
 
 /** A run root may come from anyone, so nothing that it names may lead out of it. */
-function checkedBundle(root: string, { bundle = "", attempt_id }: Entry): string {
+function checkedBundle(root: string, { bundle, attempt_id }: Entry): string {
   if (!isInsidePath(bundle)) {
     throw damagedRun(root, `the manifest names no bundle inside the run for attempt ${attempt_id}`);
   }
@@ -83,11 +95,15 @@ async function itemOf(dir: string, entry: Entry): Promise<Evidence | LeftOut | u
   const matches = !another && stored.run.attempt === attempt_id && stored.reviewer.task.id === task_id &&
     [id, logical_run_id].includes(stored.run.id) && plainMetadata(String(claimed)) === logical_run_id;
   if (!matches) throw damagedRun(file, `it is not the evidence of attempt ${attempt_id} of task ${task_id}`);
+  const [provider, model] = ["provider", "model"].map((key) =>
+    plainMetadata(String(stored.analysis_metadata[key] ?? ""))
+  );
+  const names = namesOf({ configuration: { id: configuration_id }, labels: { provider, model } });
   const evidence = upgrade({
     ...ours ? stored : withoutPythonCaches(stored),
     run: { ...stored.run, id },
     analysis_metadata: { ...stored.analysis_metadata, logical_run_id },
-  }, createRedactor({ names: namesOfEntry(entry) }));
+  }, createRedactor({ names }));
   const problem = consumerProblem(evidence) ?? formatProblem(evidence);
   return problem ? leftOut(problem) : evidence;
 }

@@ -21,6 +21,8 @@ export type Redact = (text: string, source?: "verifier") => string;
 
 /** One replacement can lay bare another match. Text that is still changing after this many passes is withheld. */
 const MAX_PASSES = 6;
+/** A test runner that colours a line of source would otherwise hide it from the search. */
+const COLOURS = new RegExp(`${String.fromCharCode(0x1b)}\\[[\\d;]{0,32}m`, "g");
 
 /** The result is linear in time, and idempotent because it returns only text that a pass leaves alone. */
 export function createRedactor(
@@ -33,7 +35,8 @@ export function createRedactor(
   return (original, source) => {
     let text = original.toWellFormed().replaceAll(JOINER, "");
     for (let pass = 0; pass < MAX_PASSES; pass++) {
-      let next = exact.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
+      let next = source === "verifier" ? text.replace(COLOURS, "") : text;
+      next = exact.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), next);
       next = hidden?.redact(next, source === "verifier") ?? next;
       next = redactNames(redactPaths(redactCredentials(next))).toWellFormed();
       if (next === text) return text;

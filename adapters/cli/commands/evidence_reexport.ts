@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import { PATHS } from "../../../core/evidence/bundle.ts";
-import { readManifest } from "../../blindbench/manifest.ts";
 import { reexport } from "../../blindbench/reexport.ts";
 import type { Command } from "../command.ts";
 import { asUnmet } from "../unmet.ts";
@@ -10,8 +9,7 @@ export const command: Command = {
   examples: ["evidence re-export runs/pair"],
   readOnly: true,
   async run([reference], _flags, context) {
-    const { root, entries } = await readManifest(reference, context.runsDir).catch(asUnmet);
-    const written = await reexport(root, entries).catch(asUnmet);
+    const { root, ...written } = await reexport(reference, context.runsDir).catch(asUnmet);
     const json = join(root, PATHS.evidence);
     return {
       json: { json, jsonl: `${json}l`, ...written },

@@ -2,7 +2,6 @@ import { statSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { Fault } from "../../../core/fault.ts";
 import { plural } from "../../../core/text.ts";
-import { readManifest } from "../../blindbench/manifest.ts";
 import { pairedCsv } from "../../blindbench/paired_csv.ts";
 import { writeAtomic } from "../../host/files.ts";
 import type { Command } from "../command.ts";
@@ -34,7 +33,11 @@ export const command: Command<Flags> = {
   readOnly: true,
   async run([reference], { candidateA: a, candidateB: b, includeFailures = false, ...flags }, context) {
     if (a === b) throw new Fault("usage", `both candidates are ${a}; name two different configurations`);
-    const { root, entries } = await readManifest(reference, context.runsDir).catch(asUnmet);
+    const { root, csv, rows, skipped } = await pairedCsv(reference, context.runsDir, {
+      a,
+      b,
+      includeFailures,
+    }).catch(asUnmet);
     const output = resolve(flags.output);
     if (RUN_FILE.test(relative(root, output)) || statSync(output, { throwIfNoEntry: false })?.isDirectory()) {
       throw new Fault(
@@ -42,7 +45,6 @@ export const command: Command<Flags> = {
         `${output} is a folder or a place of the run's own files; give --output a .csv file`,
       );
     }
-    const { csv, rows, skipped } = await pairedCsv(root, entries, { a, b, includeFailures }).catch(asUnmet);
     await writeAtomic(output, csv, { mode: 0o600 });
     return {
       json: { output, cases: rows.length, skipped },

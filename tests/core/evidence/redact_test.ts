@@ -142,6 +142,7 @@ Deno.test("hidden test source goes from the verifier's output, and its telling l
     redact(printed, "verifier"),
     '>   [HIDDEN_SOURCE]\n"[HIDDEN_SOURCE]\\n[HIDDEN_SOURCE]"\n[HIDDEN_SOURCE]\nadd(1, 1) == 2',
   );
+  assert.equal(redact("\x1b[94mdef\x1b[39;49m test_sum():", "verifier"), "[HIDDEN_SOURCE]");
   assert.equal(redact(`def test_sum():\n  ${HIDDEN_LINE}`), "def test_sum():\n  [HIDDEN_SOURCE]");
 });
 
