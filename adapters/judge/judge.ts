@@ -1,0 +1,149 @@
+import type { AttemptRecord } from "../../core/engine/record.ts";
+import { asFault, type Fault, messageOf } from "../../core/fault.ts";
+import { digest } from "../../core/json.ts";
+import { reviewerView } from "../blindbench/reviewer.ts";
+import type { Context } from "../cli/command.ts";
+import { armsIn } from "../report/arms_in.ts";
+import { readRecord } from "../store/record_file.ts";
+import type { Run } from "../store/run.ts";
+import { contentAllowed, langfuseOf } from "../telemetry/destinations.ts";
+import { postScore } from "../telemetry/scores.ts";
+import { traceIdOf } from "../telemetry/trace_id.ts";
+import { type Judgement, Judgements, MODEL_LABELLED } from "./judgements.ts";
+import type { Ask } from "./model.ts";
+import { evidenceOf, instructionsOf, scoresIn } from "./prompt.ts";
+import type { Rubric } from "./rubric.ts";
+
+export interface JudgeOptions {
+  model: string;
+  ask: Ask;
+  rubric: Rubric;
+  jobs: number;
+  maxChars: number;
+}
+
+export interface Judged
+  extends Pick<AttemptRecord, "task_id" | "configuration_id" | "attempt" | "attempt_id" | "verdict"> {
+  /** An attempt whose verdict is `error` is skipped: the solver may never have had its turn. */
+  status: "scored" | "already_scored" | "skipped" | "error";
+  scores: Judgement["scores"];
+  error: { code: string; message: string } | null;
+}
+
+/** Scores what is not yet scored. Each score is stored as it comes, so stopping loses none. */
+export class Judge {
+  readonly store: Judgements;
+  #langfuse: ReturnType<typeof langfuseOf>;
+  readonly #arms: Parameters<typeof reviewerView>[1];
+
+  constructor(readonly run: Run, readonly options: JudgeOptions, readonly context: Context) {
+    this.store = Judgements.of(run.root, options.rubric, options.model);
+    this.#langfuse = langfuseOf(context);
+    this.#arms = armsIn([run]);
+  }
+
+  /** In plan order. Throws on a failure that every attempt would meet. */
+  async judgeAll(): Promise<Judged[]> {
+    // First, so that a folder that cannot be written is found before any tokens are spent.
+    await this.store.writeRubric(this.options.rubric);
+    const dirs = [...this.run.attemptDirs()];
+    const queue = dirs.entries();
+    const judged: Judged[] = [];
+    let stopped: Fault | undefined;
+    const work = async () => {
+      for (const [index, dir] of queue) {
+        if (stopped) return;
+        this.context.signal.throwIfAborted();
+        const { task_id, configuration_id, attempt, status } = judged[index] = await this.#judge(dir);
+        if (status === "scored" || status === "error") {
+          this.context.note(
+            `[${index + 1}/${dirs.length}] ${task_id} ${configuration_id} #${attempt}: ${status}`,
+          );
+        }
+      }
+    };
+    await Promise.all(
+      Array.from({ length: this.options.jobs }, () => work().catch((error) => stopped ??= asFault(error))),
+    );
+    if (stopped) throw stopped;
+    return judged;
+  }
+
+  async #judge(dir: string): Promise<Judged> {
+    const record = await readRecord(dir);
+    const { task_id, configuration_id, attempt, attempt_id, verdict } = record;
+    const blank = { task_id, configuration_id, attempt, attempt_id, verdict, scores: [], error: null };
+    if (verdict === "error") return { ...blank, status: "skipped" };
+    const stored = await this.store.read(dir);
+    let judgement: Judgement;
+    try {
+      judgement = stored ?? await this.#score(record, dir);
+    } catch (error) {
+      const fault = asFault(error);
+      if (fault.stopsRun || this.context.signal.aborted) throw fault;
+      return { ...blank, status: "error", error: { code: fault.code, message: fault.message } };
+    }
+    if (!stored) await this.store.write(dir, judgement);
+    if (!judgement.sent_to_langfuse && await this.#send(judgement)) {
+      await this.store.write(dir, { ...judgement, sent_to_langfuse: true });
+    }
+    return { ...blank, status: stored ? "already_scored" : "scored", scores: judgement.scores };
+  }
+
+  async #score(record: AttemptRecord, dir: string): Promise<Judgement> {
+    const { ask, rubric, model, maxChars } = this.options;
+    const { secrets, signal } = this.context;
+    const evidence = await evidenceOf(
+      await reviewerView({ record, dir }, this.#arms),
+      record.verdict,
+      maxChars,
+    );
+    const reply = await ask(instructionsOf(rubric), secrets.text(evidence.text), signal);
+    const { run_id, attempt_id, task_id, configuration_id, attempt } = record;
+    return {
+      version: 1,
+      label: MODEL_LABELLED,
+      run_id,
+      attempt_id,
+      task_id,
+      configuration_id,
+      attempt,
+      model,
+      rubric: rubric.name,
+      scale: rubric.scale,
+      scores: secrets.json(scoresIn(secrets.text(reply), rubric)),
+      input_shortened: evidence.shortened,
+      judged_at: new Date().toISOString(),
+      sent_to_langfuse: false,
+    };
+  }
+
+  /** Best effort: after one failure Langfuse is left alone, and the next `judge` sends what is owed. */
+  async #send(judgement: Judgement): Promise<boolean> {
+    const langfuse = this.#langfuse;
+    if (!langfuse) return false;
+    const { model, rubric, scale, label } = judgement;
+    const traceId = traceIdOf(judgement);
+    try {
+      for (const { criterion, score, reason } of judgement.scores) {
+        await postScore(langfuse, {
+          id: digest([traceId, this.store.name, criterion]).slice(0, 32),
+          traceId,
+          name: criterion,
+          value: score,
+          comment: contentAllowed(this.context) ? `${label}: ${reason}` : label,
+          metadata: { label, model, rubric, ...scale },
+        }, this.context.signal);
+      }
+      return true;
+    } catch (error) {
+      if (this.#langfuse) {
+        this.context.note(
+          `warning: Langfuse did not take the scores (${messageOf(error)}); judge again to send them`,
+        );
+      }
+      this.#langfuse = undefined;
+      return false;
+    }
+  }
+}
