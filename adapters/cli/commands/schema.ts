@@ -9,14 +9,18 @@ const FORMATS = new Map<string, [title: string, schema: z.ZodType]>([
   ["pack", ["A proctor pack, version 1", packSchema]],
 ]);
 
+export function jsonSchemaOf(format: string): object {
+  const found = FORMATS.get(format);
+  if (!found) throw new Fault("usage", `there is no format "${format}"; choose task or pack`);
+  return { title: found[0], ...z.toJSONSchema(found[1], { io: "input" }) };
+}
+
 export const command: Command = {
   arguments: { "<format>": "task (a bundle's task.json) or pack" },
   examples: ["schema task > task.schema.json", "schema pack > pack.schema.json"],
   readOnly: true,
   run([format]) {
-    const found = FORMATS.get(format);
-    if (!found) throw new Fault("usage", `there is no format "${format}"; choose task or pack`);
-    const json = { title: found[0], ...z.toJSONSchema(found[1], { io: "input" }) };
+    const json = jsonSchemaOf(format);
     return Promise.resolve({ json, text: JSON.stringify(json, null, 2) });
   },
 };
