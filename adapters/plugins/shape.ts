@@ -1,0 +1,88 @@
+/** What a plugin must look like. The binary runs plugins without checking their types, so this does. */
+import { z } from "zod";
+import { Fault } from "../../core/fault.ts";
+import { resolveOptions } from "../../core/options.ts";
+import { API_VERSION, type Capability, type Plugin } from "../../core/plugin.ts";
+import { parseWith } from "../formats/document.ts";
+
+const METHODS_OF: Record<Capability, string[]> = {
+  "isolation": [],
+  "images": ["prepareImage"],
+  "duplex": [],
+  "snapshots": ["findImage"],
+  "secret-references": [],
+  "orphans": ["list", "remove"],
+};
+
+/** Names become parts of ids, paths and command lines. */
+export const NAME = /^[A-Za-z0-9][\w.-]{0,63}$/;
+const NAME_RULE = "must be up to 64 letters, digits, dots, dashes or underscores";
+
+const method = z.custom((value) => typeof value === "function", "must be a function");
+const capabilities = z.array(z.enum(Object.keys(METHODS_OF) as Capability[]));
+const options = z.record(
+  z.string(),
+  z.object({
+    type: z.enum(["string", "number", "boolean", "list", "map"]),
+    description: z.string(),
+    required: z.boolean().optional(),
+    choices: z.array(z.string()).optional(),
+    min: z.number().optional(),
+    max: z.number().optional(),
+  }),
+).optional();
+
+const named = <T extends z.ZodType>(part: T) =>
+  z.record(z.string(), part).superRefine((parts, context) => {
+    for (const name of Object.keys(parts).filter((key) => !NAME.test(key))) {
+      context.addIssue({ code: "custom", path: [name], message: `the name ${NAME_RULE}` });
+    }
+  }).optional();
+
+const described = { description: z.string(), options };
+
+const schema = z.object({
+  apiVersion: z.int().min(1),
+  name: z.string().regex(/^\S+$/, "must be one word"),
+  version: z.string(),
+  solvers: named(z.object({
+    ...described,
+    needs: capabilities.optional(),
+    model: z.enum(["required", "optional"]).optional(),
+    solve: method,
+  })),
+  sandboxes: named(z.object({ ...described, capabilities, create: method })),
+  extractors: named(z.object({ ...described, extract: method })),
+});
+
+/** Returns the value itself and not a copy, so that methods keep their `this`. */
+export function checkShape(value: unknown, where: string): Plugin {
+  const refuse = (problem: string) => new Fault("bad_plugin", `${where} ${problem}`);
+  if (typeof value !== "object" || value === null) {
+    throw refuse("returned no plugin from its default export; return { apiVersion, name, version, solvers }");
+  }
+  const plugin = value as Plugin;
+  // First, since a later API may have another shape.
+  if (plugin.apiVersion > API_VERSION) {
+    const problem = `${where} needs plugin API ${plugin.apiVersion}, and this proctor has API ${API_VERSION}`;
+    throw new Fault("plugin_too_new", `${problem}; upgrade proctor, or use an older version of the plugin`);
+  }
+  parseWith(schema, value, where, "bad_plugin");
+  const parts = [plugin.solvers, plugin.sandboxes, plugin.extractors].flatMap((kind) =>
+    Object.entries(kind ?? {})
+  );
+  if (!parts.length) throw refuse("provides nothing; give it solvers, sandboxes or extractors");
+  for (const [name, part] of parts) {
+    const defaults = Object.entries(part.options ?? {}).filter(([, spec]) => spec.default !== undefined);
+    resolveOptions(Object.fromEntries(defaults), {}, `${name}, as ${where} sets its default,`);
+  }
+  for (const [name, sandbox] of Object.entries(plugin.sandboxes ?? {})) {
+    for (const capability of sandbox.capabilities) {
+      const missing = METHODS_OF[capability].find((key) => typeof Reflect.get(sandbox, key) !== "function");
+      if (missing) {
+        throw refuse(`says that ${name} has "${capability}", but gives it no ${missing}(); add or drop one`);
+      }
+    }
+  }
+  return plugin;
+}
