@@ -81,8 +81,8 @@ function ensureArchive(recipe: Recipe): boolean {
 
 export const hasEngine = () => succeeds("docker", "version");
 
-export function ensureTestImages(): void {
-  for (const recipe of RECIPES) {
+export function ensureTestImages(names: string[] = Object.values(IMAGES)): void {
+  for (const recipe of RECIPES.filter(({ name }) => names.includes(name))) {
     if (succeeds("docker", "image", "inspect", recipe.name)) continue;
     process.stderr.write(`Making the test image ${recipe.name}\n`);
     if (ensureArchive(recipe)) {

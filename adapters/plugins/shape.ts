@@ -4,6 +4,7 @@ import { Fault } from "../../core/fault.ts";
 import { resolveOptions } from "../../core/options.ts";
 import { API_VERSION, type Capability, type Plugin } from "../../core/plugin.ts";
 import { parseWith } from "../formats/document.ts";
+import { partsOf } from "./parts.ts";
 
 const METHODS_OF: Record<Capability, string[]> = {
   "isolation": [],
@@ -68,11 +69,9 @@ export function checkShape(value: unknown, where: string): Plugin {
     throw new Fault("plugin_too_new", `${problem}; upgrade proctor, or use an older version of the plugin`);
   }
   parseWith(schema, value, where, "bad_plugin");
-  const parts = [plugin.solvers, plugin.sandboxes, plugin.extractors].flatMap((kind) =>
-    Object.entries(kind ?? {})
-  );
+  const parts = partsOf(plugin);
   if (!parts.length) throw refuse("provides nothing; give it solvers, sandboxes or extractors");
-  for (const [name, part] of parts) {
+  for (const { name, value: part } of parts) {
     const defaults = Object.entries(part.options ?? {}).filter(([, spec]) => spec.default !== undefined);
     resolveOptions(Object.fromEntries(defaults), {}, `${name}, as ${where} sets its default,`);
   }

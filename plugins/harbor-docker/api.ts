@@ -27,6 +27,14 @@ export interface Request {
   timeoutMs?: number;
 }
 
+interface Progress {
+  error?: string;
+  stream?: string;
+  status?: string;
+  id?: string;
+  progressDetail?: { current?: number };
+}
+
 /** The engine answered, and said no. */
 export class Refusal extends Error {
   constructor(readonly status: number, message: string) {
@@ -104,6 +112,31 @@ export class Api {
       rest = lines.pop()!;
       for (const line of lines) if (line.trim()) yield JSON.parse(line);
     }
+  }
+
+  /** Sends a request whose reply reports progress, and fails in the reply's body, if at all. */
+  async follow(path: string, request: Request, stallMs: number, hear: (message: Progress) => void) {
+    const response = await this.stream("POST", path, { ...request, timeoutMs: stallMs });
+    const timer = setTimeout(
+      () => response.destroy(new Error(`no progress in ${stallMs / 1000} s`)),
+      stallMs,
+    );
+    try {
+      for await (const message of this.messages<Progress>(response, request.signal)) {
+        timer.refresh();
+        if (message.error) throw new Refusal(500, message.error);
+        hear(message);
+      }
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Makes an image of an archive, and returns its id. */
+  async importImage(request: Request): Promise<string> {
+    let id = "";
+    await this.follow("/images/create", request, SLOW_REPLY_MS, ({ status }) => id = status ?? id);
+    return id;
   }
 
   async stream(method: string, path: string, request: Request = {}): Promise<IncomingMessage> {

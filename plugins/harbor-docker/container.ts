@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ListedSandbox, Removal, SandboxSpec } from "../../core/plugin.ts";
-import { absent, type Api, Refusal, refused } from "./api.ts";
+import { absent, type Api, Refusal, refused, SLOW_REPLY_MS } from "./api.ts";
 import type { EngineInfo } from "./disk.ts";
 import { KEEPER } from "./scripts.ts";
 
@@ -63,6 +63,19 @@ export async function createContainer(api: Api, name: string, spec: SandboxSpec,
       if (/storage/i.test(limit)) HostConfig.StorageOpt = undefined;
       else HostConfig.NanoCpus = (await api.json<EngineInfo>("GET", "/info")).NCPU * 1e9;
     }
+  }
+}
+
+/** Lends a container, not yet started, for a job of our own. */
+export async function withContainer<T>(api: Api, json: object, use: (id: string) => Promise<T>): Promise<T> {
+  const { Id } = await api.json<{ Id: string }>("POST", "/containers/create", {
+    json,
+    timeoutMs: SLOW_REPLY_MS,
+  });
+  try {
+    return await use(Id);
+  } finally {
+    await removeContainer(api, Id);
   }
 }
 

@@ -7,6 +7,9 @@ export interface EngineInfo {
   Architecture: string;
   NCPU: number;
   MemTotal: number;
+  MemoryLimit: boolean;
+  CpuCfsQuota: boolean;
+  PidsLimit: boolean;
   CgroupVersion?: string;
   DockerRootDir: string;
 }

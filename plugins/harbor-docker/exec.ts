@@ -28,6 +28,7 @@ export class Executor {
     private readonly api: Api,
     private readonly container: string,
     private readonly env: Record<string, string>,
+    private readonly imageEnv: string[],
   ) {}
 
   /** Listens for the memory limit until the signal aborts, so that a command that ends well costs no extra check. */
@@ -91,12 +92,18 @@ export class Executor {
   async #run(command: Command, mark: number, kill?: (exec: string) => Promise<void>): Promise<number> {
     const { signal, stdin } = command;
     const env = { ...this.env, ...command.env };
-    const chooseHome = "HOME" in env ? "" : "1";
+    const homeFrom = "HOME" in env
+      ? "task"
+      : this.imageEnv.some((pair) => pair.startsWith("HOME="))
+      ? "image"
+      : "user";
     const { Id } = await this.api.json<{ Id: string }>("POST", `/containers/${this.container}/exec`, {
       json: {
-        Cmd: ["/bin/sh", "-c", LAUNCHER, "sh", String(mark), command.cwd, chooseHome, ...command.argv],
+        Cmd: ["/bin/sh", "-c", LAUNCHER, "sh", String(mark), command.cwd, homeFrom, ...command.argv],
         Env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
         WorkingDir: "/",
+        // Root gains no capability that the container lacks: a solver may have replaced the shell.
+        User: command.root ? "0:0" : undefined,
         AttachStdin: stdin !== undefined,
         AttachStdout: true,
         AttachStderr: true,

@@ -45,7 +45,9 @@ const plugin: PluginFactory = (host) => {
           },
           build_network: { type: "string", description: "The Docker network for builds, such as host" },
         },
-        preflight: () => engine("answer", (api) => ({ address: api.endpoint.address, api: api.version })),
+        preflight: async () => void await connect(),
+        diagnose: (call) =>
+          engine("be examined", async (api) => (await import("./diagnose.ts")).diagnose(api, call)),
         prepareImage: (source, call) =>
           engine("prepare an image", (api, store) => prepareImage(api, store, source, call)),
         findImage: (key, { signal }) =>

@@ -1,17 +1,10 @@
 import type { Call, Image, ImageSource } from "../../core/plugin.ts";
-import { absent, type Api, Refusal, refused, type Request, SLOW_REPLY_MS } from "./api.ts";
+import { type Api, Refusal, refused, SLOW_REPLY_MS } from "./api.ts";
+import { withContainer } from "./container.ts";
 import { requireRoom } from "./disk.ts";
 import { IMAGE_LABEL, type ImageInfo, type ImageStore, nameOf, platformOf } from "./image_store.ts";
 
 type Build = Extract<ImageSource, { dockerfile: string }>;
-
-interface Message {
-  error?: string;
-  stream?: string;
-  status?: string;
-  id?: string;
-  progressDetail?: { current?: number; total?: number };
-}
 
 const PULL_STALL_MS = 600_000;
 const PROGRESS_EVERY_MS = 2000;
@@ -28,12 +21,14 @@ export async function prepareImage(
   const image = "ref" in source
     ? await pull(api, store, source, call)
     : await build(api, store, source, call);
+  await requireRunnable(api, image);
   const hasVolumes = Object.keys(image.Config?.Volumes ?? {}).length > 0;
   return {
     id: hasVolumes ? await withoutVolumes(api, store, image, call) : image.Id,
     digest: "ref" in source ? digestOf(image, source.ref) : image.Id,
     platform: platformOf(image),
     workdir: image.Config?.WorkingDir || undefined,
+    user: image.Config?.User || undefined,
   };
 }
 
@@ -69,7 +64,7 @@ async function pull(api: Api, store: ImageStore, source: Exclude<ImageSource, Bu
   let shownAt = Date.now();
   host.progress(`pulling ${ref}`);
   try {
-    await follow(api, "/images/create", { query, headers, signal: call.signal }, PULL_STALL_MS, (message) => {
+    await api.follow("/images/create", { query, headers, signal: call.signal }, PULL_STALL_MS, (message) => {
       if (message.status === "Downloading") layers.set(message.id!, message.progressDetail?.current ?? 0);
       if (Date.now() - shownAt < PROGRESS_EVERY_MS) return;
       shownAt = Date.now();
@@ -118,7 +113,7 @@ async function build(api: Api, store: ImageStore, source: Build, call: Call): Pr
   };
   let tail: string[] = [];
   try {
-    await follow(api, "/build", request, SLOW_REPLY_MS, ({ stream = "" }) => {
+    await api.follow("/build", request, SLOW_REPLY_MS, ({ stream = "" }) => {
       const lines = stream.replace(/\p{Cc}\[[0-9;]*m/gu, "").split(/[\r\n]/).map((line) => line.trim())
         .filter((line) => line && !/^(--->|Removing intermediate)/.test(line));
       if (/^Step \d+\/\d+ /.test(stream)) {
@@ -152,40 +147,25 @@ async function withoutVolumes(api: Api, store: ImageStore, image: ImageInfo, cal
   if (copied) return copied.Id;
   await requireRoom(api, Number(call.options.min_free_gb), "copy an image", signal);
   api.host.progress("copying the image without its volumes");
-  const query = { platform: platformOf(image) };
-  const withContainer = async <T>(Image: string, use: (id: string) => Promise<T>) => {
-    const json = { Image, Entrypoint: ["/bin/sh"] };
-    const { Id } = await api.json<{ Id: string }>("POST", "/containers/create", {
-      json,
-      timeoutMs: SLOW_REPLY_MS,
-    });
-    try {
-      return await use(Id);
-    } finally {
-      await api.json("DELETE", `/containers/${Id}`, { query: { v: true } }).catch(absent);
-    }
-  };
-  let files = "";
-  await withContainer(image.Id, async (id) => {
+  const query = { fromSrc: "-", platform: platformOf(image), changes: `LABEL ${IMAGE_LABEL}=flat` };
+  const Entrypoint = ["/bin/sh"];
+  const files = await withContainer(api, { Image: image.Id, Entrypoint }, async (id) => {
     const archive = api.body(await api.stream("GET", `/containers/${id}/export`, { signal }), signal);
-    const changes = `LABEL ${IMAGE_LABEL}=flat`;
-    const request = { query: { ...query, fromSrc: "-", changes }, archive, signal };
-    await follow(api, "/images/create", request, SLOW_REPLY_MS, ({ status }) => files = status ?? files);
+    return api.importImage({ query, archive, signal });
   });
-  return await withContainer(files, (id) => store.commit(id, image, "flat", image.Id));
+  return await withContainer(
+    api,
+    { Image: files, Entrypoint },
+    (id) => store.commit(id, image, "flat", image.Id),
+  );
 }
 
-/** Sends a request whose reply reports progress, and fails in the reply's body, if at all. */
-async function follow(api: Api, path: string, request: Request, stallMs: number, hear: (m: Message) => void) {
-  const response = await api.stream("POST", path, { ...request, timeoutMs: stallMs });
-  const timer = setTimeout(() => response.destroy(new Error(`no progress in ${stallMs / 1000} s`)), stallMs);
-  try {
-    for await (const message of api.messages<Message>(response, request.signal)) {
-      timer.refresh();
-      if (message.error) throw new Refusal(500, message.error);
-      hear(message);
-    }
-  } finally {
-    clearTimeout(timer);
-  }
+/** An image for this machine's own processor is not tried, so that the usual case costs nothing. */
+async function requireRunnable(api: Api, image: ImageInfo): Promise<void> {
+  if (image.Architecture === (process.arch === "x64" ? "amd64" : process.arch)) return;
+  const { EMULATION_REMEDY, PLATFORMS, tryPlatform } = await import("./emulation.ts");
+  const platform = PLATFORMS.find((known) => suits(image, known));
+  if (!platform || !await tryPlatform(api, platform)) return;
+  const problem = `the image is for ${platform}, which this Docker engine cannot run`;
+  throw api.host.fault("image_platform", `${problem}; ${EMULATION_REMEDY}`);
 }

@@ -41,7 +41,7 @@ export class DockerSandbox implements Sandbox {
   ) {
     this.id = `proctor-${spec.role}-${randomBytes(8).toString("hex")}`;
     this.workdir = spec.workdir;
-    this.#executor = new Executor(api, this.id, spec.env);
+    this.#executor = new Executor(api, this.id, spec.env, image.Config?.Env ?? []);
   }
 
   static async create(api: Api, store: ImageStore, spec: SandboxSpec, signal: AbortSignal): Promise<Sandbox> {

@@ -23,13 +23,15 @@ while [ "$now" -lt "$end" ]; do command eval 'nap $((end - now)) & wait $!'; clo
 export const STARTED = 0x01;
 
 /**
- * Starts a command, given a mark, a folder, whether to choose a home, and the argv. The mark is set as the limit on
+ * Starts a command, given a mark, a folder, where HOME comes from, and the argv. The mark is set as the limit on
  * file locks, which Linux ignores: every descendant inherits it, through `setsid` and `env -i` alike.
+ * A user who was handed /root has it as home, since an image built as root keeps its tools' files there.
  */
 export const LAUNCHER = `
 printf '\\001'
 ulimit -x "$1" 2>/dev/null || ulimit -w "$1" 2>/dev/null
-[ -z "$3" ] || { [ -w "$HOME" ] && [ "$HOME" != / ]; } || export HOME=${SPARE_HOME}
+[ "$3" = user ] && [ -O /root ] && HOME=/root
+[ "$3" = task ] || { [ -w "$HOME" ] && [ "$HOME" != / ]; } || export HOME=${SPARE_HOME}
 cd "$2" || exit 126
 unset OLDPWD
 shift 3

@@ -5,6 +5,7 @@ import { writeAtomic } from "../../host/files.ts";
 import { scaffold } from "../../plugins/scaffold.ts";
 import { NAME } from "../../plugins/shape.ts";
 import type { Command } from "../command.ts";
+import { shellLine } from "../run/outcome_text.ts";
 
 export const command: Command = {
   arguments: { "<kind>": "solver or sandbox", "<dir>": "A new or empty folder, whose name the plugin takes" },
@@ -34,7 +35,7 @@ export const command: Command = {
     }
     const files = scaffold(kind, name);
     for (const [file, content] of Object.entries(files)) await writeAtomic(join(dir, file), content);
-    const path = /^[\w./-]+$/.test(given) ? given : `'${given.replaceAll("'", "'\\''")}'`;
+    const path = shellLine([given]);
     const gate = kind === "sandbox" ? " --solver golden --allow-commands" : "";
     return {
       json: { kind, name, dir, files: Object.keys(files) },
