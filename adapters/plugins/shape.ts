@@ -2,9 +2,12 @@
 import { z } from "zod";
 import { Fault } from "../../core/fault.ts";
 import { resolveOptions } from "../../core/options.ts";
-import { API_VERSION, type Capability, type Plugin } from "../../core/plugin.ts";
+import type { API_VERSION, Capability, Plugin } from "../../core/plugin.ts";
 import { parseWith } from "../formats/document.ts";
 import { partsOf } from "./parts.ts";
+
+/** The binary embeds core/plugin.ts as text, and Bun cannot also bundle it as code. The type keeps the two equal. */
+export const SUPPORTED_API: typeof API_VERSION = 1;
 
 const METHODS_OF: Record<Capability, string[]> = {
   "isolation": [],
@@ -64,8 +67,8 @@ export function checkShape(value: unknown, where: string): Plugin {
   }
   const plugin = value as Plugin;
   // First, since a later API may have another shape.
-  if (plugin.apiVersion > API_VERSION) {
-    const problem = `${where} needs plugin API ${plugin.apiVersion}, and this proctor has API ${API_VERSION}`;
+  if (plugin.apiVersion > SUPPORTED_API) {
+    const problem = `${where} needs plugin API ${plugin.apiVersion}, and this proctor has API ${SUPPORTED_API}`;
     throw new Fault("plugin_too_new", `${problem}; upgrade proctor, or use an older version of the plugin`);
   }
   parseWith(schema, value, where, "bad_plugin");

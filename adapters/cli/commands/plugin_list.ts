@@ -1,5 +1,6 @@
-import { API_VERSION, type OptionSpecs } from "../../../core/plugin.ts";
+import type { OptionSpecs } from "../../../core/plugin.ts";
 import { partsOf } from "../../plugins/parts.ts";
+import { SUPPORTED_API } from "../../plugins/shape.ts";
 import type { Command } from "../command.ts";
 import { table } from "../table.ts";
 
@@ -34,7 +35,7 @@ export const command: Command<{ options?: boolean }> = {
       }));
     return {
       json: {
-        api_version: API_VERSION,
+        api_version: SUPPORTED_API,
         plugins: loaded.map(({ record }) => record),
         solvers: ofKind("solver"),
         sandboxes: ofKind("sandbox"),
