@@ -44,7 +44,7 @@ export function parsePack(source: string, file: string): ParsedPack {
     const subject = fieldName(part === "key" ? place.slice(0, -1) : [...place]) || "the pack";
     throw new Fault(INVALID_PACK, `${document.locate(place, part)}: ${subject}${part ? ":" : ""} ${message}`);
   };
-  const { data: pack, error } = packSchema.safeParse(document.value, { error: wording });
+  const { data: pack, error } = packSchema.safeParse(document.value, { error: wording, jitless: true });
   if (error) return refuse(firstProblem(error.issues));
   for (const problem of problemsOf(pack)) refuse(problem);
   return { pack, refuse };
