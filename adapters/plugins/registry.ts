@@ -22,6 +22,7 @@ interface Source {
 
 /** Built-in and outside plugins, by the names that they provide. A built-in loads when it is first asked for. */
 export class PluginRegistry implements Registry {
+  readonly #outside = new Set<string>();
   readonly #sources: Record<Kind, Map<string, Source>> = {
     solvers: new Map(),
     sandboxes: new Map(),
@@ -47,17 +48,19 @@ export class PluginRegistry implements Registry {
       };
       registry.#add((kind) => entry[kind] ?? [], { origin: "proctor itself", load: () => loaded ??= load() });
     }
-    const seen = new Set<string>();
     for (const path of paths) {
       const { loadOutside } = await import("./outside.ts");
-      const loaded = await loadOutside(path, host);
-      // The same plugin may be named by both --plugin and PROCTOR_PLUGINS.
-      if (seen.has(loaded.record.sha256)) continue;
-      seen.add(loaded.record.sha256);
-      const source = { origin: `the plugin at ${path}`, load: () => Promise.resolve(loaded) };
-      registry.#add((kind) => Object.keys(loaded.plugin[kind] ?? {}), source);
+      registry.addOutside(path, await loadOutside(path, host));
     }
     return registry;
+  }
+
+  /** The same plugin may be named twice, as by both --plugin and PROCTOR_PLUGINS. */
+  addOutside(path: string, loaded: Loaded): void {
+    if (this.#outside.has(loaded.record.sha256)) return;
+    this.#outside.add(loaded.record.sha256);
+    const source = { origin: `the plugin at ${path}`, load: () => Promise.resolve(loaded) };
+    this.#add((kind) => Object.keys(loaded.plugin[kind] ?? {}), source);
   }
 
   #add(namesOf: (kind: Kind) => string[], source: Source): void {

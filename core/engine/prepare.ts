@@ -141,6 +141,10 @@ async function survey(
   const hiddenPaths = new Set(hidden.keys());
   const compiled = everyPath.filter((path) => !hidden.has(path) && isCompiledFrom(path, hiddenPaths));
   withheld.push(...compiled.map((path) => ({ path, reason: "compiled from a hidden file" })));
+  // An image that was built at a later commit may still hold the bytecode of the fixed files.
+  const fixed = new Set(fixPaths);
+  const stale = everyPath.filter((path) => !original.files.has(path) && isCompiledFrom(path, fixed));
+  withheld.push(...stale.map((path) => ({ path, reason: "compiled from a file that the fix changes" })));
   await cache.putFiles(`${key}.hidden`, [...hidden.values()].filter((entry) => entry !== null));
 
   const gone = new Set(withheld.map(({ path }) => path));
