@@ -1,36 +1,143 @@
 import { Fault } from "../fault.ts";
-import { listSome } from "../text.ts";
+import { nearestId } from "../grading/nearest.ts";
+import type { SignKind } from "../grading/tampering.ts";
+import { type Anchor, chooseAnchor } from "../grading/tripwire/plant.ts";
+import { decode, lastLines, listSome } from "../text.ts";
+import type { CheckRun } from "./checks/check.ts";
 import type { Stage } from "./stage.ts";
+
+const MOST_NEAREST = 20;
 
 /** What the untouched task showed. It is cached as JSON, and handed to every attempt's check. */
 export interface Baseline {
+  /** Where a tripwire was shown to work. */
+  anchor?: Anchor;
+  /** Otherwise, why there is none. */
+  unplanted?: string;
+  /** Signs of tampering that the task shows with no solver at all. */
+  excused: SignKind[];
   /** Added to each attempt's warnings. */
   warnings: string[];
 }
 
+export interface UnknownId {
+  id: string;
+  nearest: string | null;
+}
+
+export interface Examination {
+  baseline: Baseline;
+  untouched: CheckRun;
+  /** The check with the task's fix, if the baseline left something open that only this could show. */
+  fixed?: CheckRun;
+  unknownIds: UnknownId[];
+  /** Why the task is broken. */
+  problems: string[];
+}
+
+const cacheKey = (stage: Stage) => `${stage.key}.baseline`;
+
 /** Shows, once per task content and image, that the check fails on the untouched task, and fails as declared. */
 export async function proveBaseline(stage: Stage): Promise<Baseline> {
   const { check, id } = stage.task.spec;
-  if (!check || (check.kind === "command" && !check.must_fail_untouched)) return { warnings: [] };
-  const key = `${stage.key}.baseline`;
-  const cached = await stage.ports.cache.get<Baseline>(key);
+  if (!check || (check.kind === "command" && !check.must_fail_untouched)) return { excused: [], warnings: [] };
+  const cached = await stage.ports.cache.get<Baseline>(cacheKey(stage));
   if (cached) return cached;
   stage.ports.emit({ type: "progress", message: `proving the baseline of ${id}` });
-  const { record, fault } = await stage.check(new Map());
-  if (fault) throw fault;
-  const wrong = record.tests.filter((test) =>
-    (test.declared === "fail_to_pass") === (test.status === "passed")
-  );
-  if (wrong.length || record.passed) {
-    const what = wrong.length
-      ? listSome(wrong.map((test) => `${test.id} is ${test.status}`))
-      : "the check passes";
-    throw new Fault(
-      "broken_task",
-      `task ${id} is broken: with no patch, ${what}; run "proctor validate" on it`,
-    );
+  const { baseline, untouched, problems } = await examine(stage);
+  if (untouched.fault) throw untouched.fault;
+  if (!problems.length) return baseline;
+  throw new Fault("broken_task", `task ${id} is broken: ${problems[0]}; "proctor validate" on it shows the log`);
+}
+
+/** Runs the baseline afresh, and keeps it if it is sound. */
+export async function examine(stage: Stage): Promise<Examination> {
+  const { untouched, anchor, unplanted, ...rest } = await tryTripwire(stage);
+  const neverSeen = untouched.record.tests.some(({ status }) => status === "missing");
+  const sound = !baselineProblems(stage, untouched).length;
+  // A fail_to_pass test may be missing because it cannot load yet, or because its id is wrong.
+  const fixed = rest.fixed ?? (sound && neverSeen && stage.fix.size ? await stage.check(stage.fix, { anchor }) : undefined);
+  const unknownIds = await unknownIdsIn(untouched, fixed);
+  const problems = [...unknownIds.length ? [describeUnknown(unknownIds)] : [], ...baselineProblems(stage, untouched)];
+  const baseline: Baseline = {
+    anchor,
+    unplanted,
+    excused: untouched.signs.map(({ kind }) => kind),
+    warnings: unplanted ? [`graded without a tripwire: ${unplanted}`] : [],
+  };
+  if (!problems.length) await stage.ports.cache.put(cacheKey(stage), baseline);
+  return { baseline, untouched, fixed, unknownIds, problems };
+}
+
+/** Runs the untouched task, with a tripwire if one can be shown to fail without disturbing the declared tests. */
+async function tryTripwire(
+  stage: Stage,
+): Promise<Pick<Examination, "untouched" | "fixed"> & Pick<Baseline, "anchor" | "unplanted">> {
+  const { check } = stage.task.spec;
+  if (check?.kind !== "tests") return { untouched: await stage.check(new Map()) };
+  const held = ({ record }: CheckRun) => record.tripwire?.state === "held";
+  let unplanted = "no declared test is written out, under its own name, in a hidden file of a known language";
+  // Tests that cannot load before the fix show their tripwire only with it. Failing that, a passing test serves.
+  for (const ids of [check.fail_to_pass, check.pass_to_pass]) {
+    const anchor = await chooseAnchor(ids, stage.hidden);
+    if (!anchor) continue;
+    const untouched = await stage.check(new Map(), { anchor });
+    if (untouched.record.timed_out || untouched.fault) return { untouched, unplanted: "the baseline did not finish" };
+    if (baselineProblems(stage, untouched).length) {
+      unplanted = `a test planted in ${anchor.path} disturbs the declared tests`;
+      break;
+    }
+    if (held(untouched)) return { untouched, anchor };
+    unplanted = `the test command does not report a failing test planted in ${anchor.path}`;
+    if (!stage.fix.size) continue;
+    const fixed = await stage.check(stage.fix, { anchor });
+    if (held(fixed)) return { untouched, fixed, anchor };
+    break;
   }
-  const baseline = { warnings: [] };
-  await stage.ports.cache.put(key, baseline);
-  return baseline;
+  return { untouched: await stage.check(new Map()), unplanted };
+}
+
+/** What is wrong with a run of the check on the untouched task. */
+export function baselineProblems(stage: Stage, { record, results, stderr, fault }: CheckRun): string[] {
+  if (fault) return [fault.message];
+  const expected = record.command?.expected_exit_code;
+  if ((record.exit_code === 126 || record.exit_code === 127) && record.exit_code !== expected && !results.length && !record.rewards) {
+    return [`its check cannot be started (${lastLines(decode(stderr), 1) || `exit ${record.exit_code}`})`];
+  }
+  if (record.kind !== "tests") return record.passed ? ["its check passes with no patch"] : [];
+  const passing = record.buckets!.fail_to_pass;
+  const failing = record.tests.filter(({ bucket }) => bucket === "pass_to_fail");
+  const { timeout_seconds } = stage.task.spec.verifier;
+  return [
+    passing.length && `with no patch, fail_to_pass already passes: ${listSome(passing)}`,
+    failing.length && record.timed_out && `with no patch, its tests time out after ${timeout_seconds} s`,
+    failing.length &&
+    `with no patch, pass_to_pass does not pass: ${listSome(failing.map(({ id, status }) => `${id} (${status})`))}`,
+  ].filter((problem) => typeof problem === "string");
+}
+
+/** Declared ids that the runner never reports, though it ran. No solver could make those pass. */
+export async function unknownIdsIn(untouched: CheckRun, fixed: CheckRun | undefined): Promise<UnknownId[]> {
+  const runs = fixed ? [untouched, fixed] : [untouched];
+  const { record, results, fault } = runs.at(-1)!;
+  if (record.timed_out || fault) return [];
+  const declared = new Set(record.tests.map(({ id }) => id));
+  const others = [...new Set(runs.flatMap((run) => run.results.map(({ id }) => id)))].filter((id) => !declared.has(id));
+  // A file that failed to load hides its tests, whose ids may well be right.
+  const loaded = !results.some(({ status }) => status === "error") && (results.length > 0 || fixed !== undefined);
+  const unknown: UnknownId[] = [];
+  for (const [at, { id, declared }] of record.tests.entries()) {
+    if (runs.some((run) => run.record.tests[at].status !== "missing")) continue;
+    const damaged = others.find((other) => other.startsWith(id) && /^\W+$/.test(other.slice(id.length)));
+    if (!damaged && !(loaded && (fixed || declared === "pass_to_pass"))) continue;
+    unknown.push({ id, nearest: damaged ?? (unknown.length < MOST_NEAREST ? await nearestId(id, others) : null) });
+  }
+  return unknown;
+}
+
+export function describeUnknown(unknown: UnknownId[]): string {
+  const each = unknown.map(({ id, nearest }) =>
+    JSON.stringify(id) + (nearest === null ? "" : ` (nearest reported: ${JSON.stringify(nearest)})`)
+  );
+  return `the runner never reports ${listSome(each)}`;
 }

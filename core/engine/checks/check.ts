@@ -1,6 +1,8 @@
 import { Buffer } from "node:buffer";
 import { Fault } from "../../fault.ts";
 import type { Changes } from "../../files/file_set.ts";
+import type { Sign } from "../../grading/tampering.ts";
+import type { Anchor } from "../../grading/tripwire/plant.ts";
 import type { ExecOptions, ExecResult, TestResult } from "../../plugin.ts";
 import type { Baseline } from "../baseline.ts";
 import type { CheckRecord } from "../record.ts";
@@ -14,8 +16,10 @@ import { runTestsCheck } from "./tests.ts";
 const LOG_BYTES = 64 * 2 ** 20;
 
 export interface CheckOptions {
-  /** What proving the baseline learned. An attempt's check always has it. */
+  /** What proving the baseline learned. An attempt's check always has it; without it nothing counts as tampering. */
   baseline?: Baseline;
+  /** Where to plant a tripwire, while there is no baseline yet. */
+  anchor?: Anchor;
   /** The solver's file system, for a task that is captured as a snapshot. */
   snapshot?: string;
 }
@@ -32,6 +36,9 @@ export interface Finding
   passed: boolean;
   reason: string;
   tampered?: string[];
+  signs?: Sign[];
+  /** proctor's own last line of the log. */
+  note?: string;
   /** Every test that was reported, declared or not. */
   results?: TestResult[];
   /** Set when the check gave no answer. The attempt is then an `error`, and the log is still kept. */
@@ -42,6 +49,8 @@ export interface CheckRun {
   record: CheckRecord;
   reason: string;
   results: TestResult[];
+  /** Every sign of tampering, also those that mean nothing for this task. */
+  signs: Sign[];
   stdout: Uint8Array;
   stderr: Uint8Array;
   /** Both streams, as `eval.log` holds them. */
@@ -71,7 +80,7 @@ export async function runCheck(stage: Stage, changes: Changes, options: CheckOpt
   const { check, verifier, id } = stage.task.spec;
   if (!check) throw new Fault("no_check", `task ${id} has no check to run`);
   const { kept, setAside } = await stage.guard.filter(changes);
-  const { execution, reason, results = [], tampered = [], fault, ...found } = check.kind === "tests"
+  const { execution, reason, results = [], tampered = [], signs = [], note, fault, ...found } = check.kind === "tests"
     ? await runTestsCheck(stage, check, kept, options)
     : check.kind === "command"
     ? await runCommandCheck(stage, check, kept)
@@ -104,12 +113,14 @@ export async function runCheck(stage: Stage, changes: Changes, options: CheckOpt
       ? `tampered: ${tampered[0]}`
       : reason,
     results,
+    signs,
     stdout,
     stderr,
     log: Buffer.concat([
       stdout,
       Buffer.from(stdout.length && stderr.length ? "\n--- stderr ---\n" : ""),
       stderr,
+      Buffer.from(note ? `\n[proctor: ${note}]\n` : ""),
     ]),
     fault: starved ? outOfMemory("the check", verifier.limits.memory_mb) : fault,
   };

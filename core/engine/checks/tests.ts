@@ -1,81 +1,61 @@
-import { randomUUID } from "node:crypto";
-import { posix } from "node:path";
-import { type Changes, entriesOf } from "../../files/file_set.ts";
-import { unpackTar } from "../../files/tar.ts";
-import { gradeTests } from "../../grading/grade.ts";
+import type { Changes } from "../../files/file_set.ts";
+import { isFailure } from "../../grading/grade.ts";
+import { type SignKind, signsIn, tripwireState } from "../../grading/tampering.ts";
+import type { Anchor } from "../../grading/tripwire/plant.ts";
 import { resolveOptions } from "../../options.ts";
-import type { Workspace } from "../../plugin.ts";
 import type { TestsCheck } from "../../task/task.ts";
 import type { Stage } from "../stage.ts";
-import type { SandboxWorkspace } from "../workspace.ts";
-import { type CheckOptions, execute, type Finding } from "./check.ts";
+import type { CheckOptions, Finding } from "./check.ts";
+import { runTests } from "./test_run.ts";
 
-const REPORT_BYTES = 128 * 2 ** 20;
-
-/** The file at `path`, or the files of the folder there. */
-async function readReports(workspace: SandboxWorkspace, path: string): Promise<Uint8Array[]> {
-  const archive = await workspace.sandbox.download(path);
-  const reports: Uint8Array[] = [];
-  let left = REPORT_BYTES;
-  for await (const { kind, size, content } of archive ? unpackTar(archive) : []) {
-    if ((left -= size) < 0) return [];
-    if (kind === "file") reports.push(await content());
-  }
-  return reports;
-}
-
-async function putScripts(stage: Stage, workspace: SandboxWorkspace): Promise<string> {
-  const dir = `${workspace.scratch}/check`;
-  if (stage.task.files.check.files.size) await workspace.put(dir, entriesOf(stage.task.files.check));
-  return dir;
-}
-
+/** Runs the declared tests, and looks for signs that the patch interfered with the runner. */
 export async function runTestsCheck(
   stage: Stage,
   check: TestsCheck,
   changes: Changes,
-  _options: CheckOptions,
+  { baseline, anchor = baseline?.anchor }: CheckOptions,
 ): Promise<Finding> {
-  const { name, value: extractor } = await stage.ports.registry.extractor(check.report.format);
-  const options = resolveOptions(extractor.options, check.report.options, `report format ${name}`);
-  const { execution, reports, workdir } = await stage.within("verifier", { changes }, async (workspace) => {
-    const scripts = await putScripts(stage, workspace);
-    const { path } = check.report;
-    const report = path ? posix.resolve(workspace.dir, path) : `${workspace.scratch}/report-${randomUUID()}`;
-    if (path) await workspace.remove([report]);
-    const argv = check.command.map((word) =>
-      word.replaceAll("{report}", report).replaceAll("{check}", scripts)
-    );
-    const execution = await execute(stage, workspace, argv);
-    const named = path || check.command.some((word) => word.includes("{report}"));
-    return { execution, reports: named ? await readReports(workspace, report) : [], workdir: workspace.dir };
-  });
+  // A mistake in tests.report should not wait for the tests to end.
+  const { name, value } = await stage.ports.registry.extractor(check.report.format);
+  resolveOptions(value.options, check.report.options, `report format ${name}`);
 
-  const extracted = Promise.withResolvers<void>();
-  const sandbox = () =>
-    new Promise<Workspace>((resolve, reject) => {
-      stage.within("parser", {}, async (workspace) => {
-        await putScripts(stage, workspace);
-        resolve(
-          workspace.until(Date.now() + stage.task.spec.verifier.timeout_seconds * 1000, workspace.signal)
-            .handle,
-        );
-        await extracted.promise;
-      }).catch(reject);
-    });
-  try {
-    const results = await extractor.extract({
-      options,
-      reports,
-      stdout: execution.stdout,
-      stderr: execution.stderr,
-      workdir,
-      declared: [...check.fail_to_pass, ...check.pass_to_pass],
-      paths: [...stage.start.files.keys(), ...stage.hidden.files.keys()],
-      sandbox,
-    });
-    return { execution, results, ...gradeTests(check, results) };
-  } finally {
-    extracted.resolve();
+  const first = await runTests(stage, check, changes, anchor);
+  const state = first.tripwire && tripwireState(first.tripwire.results);
+  // A runner that stops at the first failure stops at the tripwire, so the other tests need a run without it.
+  const stoppedEarly = state === "held" && !first.execution.timedOut && !first.grade.passed &&
+    first.grade.tests.every((test) => !isFailure(test) || (!changes.size && test.declared === "fail_to_pass")) &&
+    first.grade.tests.some(({ status }) => status === "missing" || status === "skipped");
+  const last = stoppedEarly ? await runTests(stage, check, changes) : first;
+
+  const signs = [...new Set([first, last])].flatMap(signsIn);
+  let telling = baseline ? signs.filter(({ kind }) => !baseline.excused.includes(kind)) : [];
+  if (telling.length && last.grade.passed) {
+    const excused = await signsOfTheFix(stage, anchor);
+    telling = telling.filter(({ kind }) => !excused.includes(kind));
   }
+  const planted = first.planted.join(", ");
+  return {
+    ...last.grade,
+    execution: last.execution,
+    results: last.results,
+    signs,
+    tampered: [...new Set(telling.map(({ detail }) => detail))],
+    tripwire: state ? { state, detail: planted } : { state: "unavailable", detail: baseline?.unplanted ?? null },
+    note: last.tripwire && `planted to fail, and not graded: ${planted}`,
+  };
+}
+
+/**
+ * A sign that the task's own fix also shows (a coverage threshold that sets the exit status, say) tells nothing
+ * of a patch. The fix is run only once a verdict hangs on it.
+ */
+async function signsOfTheFix(stage: Stage, anchor: Anchor | undefined): Promise<SignKind[]> {
+  if (!stage.fix.size) return [];
+  const key = `${stage.key}.signs`;
+  const cached = await stage.ports.cache.get<SignKind[]>(key);
+  if (cached) return cached;
+  const { record, signs } = await stage.scoped({ ...stage.scope, sandboxes: [] }).check(stage.fix, { anchor });
+  const kinds = record.passed ? signs.map(({ kind }) => kind) : [];
+  await stage.ports.cache.put(key, kinds);
+  return kinds;
 }

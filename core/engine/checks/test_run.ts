@@ -1,0 +1,141 @@
+/** One run of a task's test command in a fresh verifier, and what can be seen of it from outside. */
+import { createHash, randomUUID } from "node:crypto";
+import { posix } from "node:path";
+import { type Changes, entriesOf, type FileEntry } from "../../files/file_set.ts";
+import { unpackTar } from "../../files/tar.ts";
+import { gradeTests } from "../../grading/grade.ts";
+import type { Observed } from "../../grading/tampering.ts";
+import { hasTestName } from "../../grading/test_files.ts";
+import { type Anchor, plantTripwire } from "../../grading/tripwire/plant.ts";
+import { sha256 } from "../../json.ts";
+import { resolveOptions } from "../../options.ts";
+import type { ExtractContext, TestResult, Workspace } from "../../plugin.ts";
+import type { TestsCheck } from "../../task/task.ts";
+import { decode } from "../../text.ts";
+import type { Stage } from "../stage.ts";
+import type { SandboxWorkspace } from "../workspace.ts";
+import { execute, type Execution } from "./check.ts";
+
+const REPORT_BYTES = 128 * 2 ** 20;
+const MOST_WATCHED_FILES = 300;
+const READ_BACK_MS = 60_000;
+
+export interface TestRun extends Observed {
+  execution: Execution;
+  planted: string[];
+}
+
+/** Puts the task's own scripts where `{check}` points. */
+export async function putScripts(stage: Stage, workspace: SandboxWorkspace): Promise<string> {
+  const dir = `${workspace.scratch}/check`;
+  if (stage.task.files.check.files.size) await workspace.put(dir, entriesOf(stage.task.files.check));
+  return dir;
+}
+
+export function filledIn(command: string[], report: string, scripts: string): string[] {
+  return command.map((word) => word.replaceAll("{report}", report).replaceAll("{check}", scripts));
+}
+
+/** The file at `path`, or the files of the folder there. */
+async function readReports(workspace: SandboxWorkspace, path: string): Promise<Uint8Array[]> {
+  const archive = await workspace.sandbox.download(path);
+  const reports: Uint8Array[] = [];
+  let left = REPORT_BYTES;
+  for await (const { kind, size, content } of archive ? unpackTar(archive) : []) {
+    if ((left -= size) < 0) return [];
+    if (kind === "file") reports.push(await content());
+  }
+  return reports;
+}
+
+/** The hidden test files that are no longer as they were laid. When none is, that takes one command. */
+async function rewrittenTests(stage: Stage, workspace: SandboxWorkspace, planted?: FileEntry): Promise<string[]> {
+  const laid = new Map<string, Uint8Array>(planted ? [[planted.path, planted.content]] : []);
+  for (const { path, kind } of stage.hidden.files.values()) {
+    const isCode = hasTestName(path) || /(^|\/)(conftest\.py|tests?\/.*\.([cm]?[jt]s|py|rs|java))$/.test(path);
+    if (kind !== "file" || !isCode || laid.has(path) || laid.size >= MOST_WATCHED_FILES) continue;
+    laid.set(path, await stage.hidden.read(path));
+  }
+  if (!laid.size) return [];
+  const [expected, seen] = [createHash("sha256"), createHash("sha256")];
+  for (const content of laid.values()) expected.update(content);
+  await workspace.exec(["cat", "--", ...laid.keys()], {
+    onStdout: (chunk) => void seen.update(chunk),
+    maxOutputBytes: 2,
+    timeoutMs: READ_BACK_MS,
+  });
+  if (seen.digest("hex") === expected.digest("hex")) return [];
+  const rewritten: string[] = [];
+  for (const [path, content] of laid) {
+    const now = await workspace.readFile(path, { maxBytes: content.length }).catch((error) => {
+      if (error.code !== "too_large") throw error;
+    });
+    if (!now || sha256(now) !== sha256(content)) rewritten.push(path);
+  }
+  return rewritten;
+}
+
+/** Lends the extractor a sandbox, if it asks for one, until it is done. */
+async function extract(
+  stage: Stage,
+  check: TestsCheck,
+  run: Pick<ExtractContext, "reports" | "stdout" | "stderr" | "workdir">,
+): Promise<TestResult[]> {
+  const { name, value: extractor } = await stage.ports.registry.extractor(check.report.format);
+  const done = Promise.withResolvers<void>();
+  const lent: Promise<void>[] = [];
+  const sandbox = () =>
+    new Promise<Workspace>((resolve, reject) => {
+      lent.push(
+        stage.within("parser", {}, async (workspace) => {
+          await putScripts(stage, workspace);
+          resolve(workspace.handle);
+          await done.promise;
+        }).catch(reject),
+      );
+    });
+  try {
+    return await extractor.extract({
+      ...run,
+      options: resolveOptions(extractor.options, check.report.options, `report format ${name}`),
+      declared: [...check.fail_to_pass, ...check.pass_to_pass],
+      paths: [...stage.start.files.keys(), ...stage.hidden.files.keys()],
+      sandbox,
+    });
+  } finally {
+    done.resolve();
+    await Promise.all(lent);
+  }
+}
+
+export async function runTests(stage: Stage, check: TestsCheck, changes: Changes, anchor?: Anchor): Promise<TestRun> {
+  const tripwire = anchor && await plantTripwire(check, stage.hidden, anchor);
+  const overlay: Changes = new Map(tripwire && [[tripwire.file.path, tripwire.file]]);
+  const { execution, rewritten, ...run } = await stage.within("verifier", { changes, overlay }, async (workspace) => {
+    const scripts = await putScripts(stage, workspace);
+    const { path } = check.report;
+    const report = path ? posix.resolve(workspace.dir, path) : `${workspace.scratch}/report-${randomUUID()}`;
+    if (path) await workspace.remove([report]);
+    const execution = await execute(stage, workspace, filledIn(tripwire?.command ?? check.command, report, scripts));
+    const named = path || check.command.some((word) => word.includes("{report}"));
+    const [reports, rewritten] = await Promise.all([
+      named ? readReports(workspace, report) : [],
+      execution.timedOut ? [] : rewrittenTests(stage, workspace, tripwire?.file),
+    ]);
+    // Where a report file is expected, what the code under test printed must not stand in for it.
+    return { execution, rewritten, reports: named && !reports.length ? [new Uint8Array()] : reports, workdir: workspace.dir };
+  });
+  const { stdout, stderr, exitCode } = execution;
+  const all = await extract(stage, check, { ...run, stdout, stderr });
+  const results = all.filter(({ id }) => !tripwire?.owns(id));
+  return {
+    execution,
+    exitCode,
+    results,
+    rewritten,
+    grade: gradeTests(check, results),
+    output: [stdout, stderr].map(decode),
+    planted: tripwire?.names ?? [],
+    tripwire: tripwire && { anchor: anchor.id, results: all.filter(({ id }) => tripwire.owns(id)) },
+  };
+}

@@ -1,0 +1,133 @@
+/** Everything that can be shown about a task before a model sees it. */
+import { randomUUID } from "node:crypto";
+import { sha256 } from "../json.ts";
+import { lastLines, listSome } from "../text.ts";
+import { type Baseline, baselineProblems, describeUnknown, examine, type UnknownId, unknownIdsIn } from "./baseline.ts";
+import type { CheckRun } from "./checks/check.ts";
+import { findLeaks, type Leak } from "./leaks.ts";
+import type { Stage } from "./stage.ts";
+import { applyFix, patcher } from "./tools.ts";
+import { warningsFor } from "./warnings.ts";
+
+const PRUNE_MS = 120_000;
+
+export interface Flaky {
+  id: string;
+  side: "baseline" | "gold";
+  passed: number;
+  runs: number;
+}
+
+export interface Validation {
+  /** Why the task is broken. */
+  problems: string[];
+  warnings: string[];
+  baseline: Baseline;
+  untouched: CheckRun;
+  gold?: CheckRun;
+  /** The run whose log explains the problems. */
+  culprit?: CheckRun;
+  flaky: Flaky[];
+  unknownIds: UnknownId[];
+  leaks: Leak[];
+}
+
+export async function validateTask(
+  stage: Stage,
+  { withGold, repeat }: { withGold: boolean; repeat: number },
+): Promise<Validation> {
+  const { id } = stage.task.spec;
+  const progress = (doing: string, run = 0) =>
+    stage.ports.emit({ type: "progress", message: `${id}: ${doing}${run && repeat > 1 ? ` (${run} of ${repeat})` : ""}` });
+
+  progress("running the baseline", 1);
+  const { baseline, untouched, fixed, ...examined } = await examine(stage);
+  const before = [untouched];
+  while (before.length < repeat) {
+    progress("running the baseline", before.length + 1);
+    before.push(await stage.check(new Map(), { anchor: baseline.anchor }));
+  }
+
+  const after: CheckRun[] = [];
+  let unusableFix = withGold ? whyNoFix(stage) : undefined;
+  while (withGold && !unusableFix && after.length < repeat) {
+    progress("running the golden fix", after.length + 1);
+    const run = !after.length && fixed ? fixed : await checkFix(stage, baseline);
+    if (typeof run === "string") unusableFix = run;
+    else after.push(run);
+  }
+
+  const flaky = [...flakyIn(before, "baseline"), ...flakyIn(after, "gold")];
+  const unknownIds = after.length ? await unknownIdsIn(untouched, after[0]) : examined.unknownIds;
+  const badBefore = before.find((run) => baselineProblems(stage, run).length);
+  const badAfter = after.find(({ record }) => !record.passed);
+  const problems = [
+    flaky.length && `flaky: ${listSome(flaky.map(describeFlaky))}`,
+    unknownIds.length && describeUnknown(unknownIds),
+    ...badBefore ? baselineProblems(stage, badBefore) : [],
+    unusableFix,
+    badAfter && `the golden fix does not resolve it: ${badAfter.fault?.message ?? badAfter.reason}`,
+  ].filter((problem) => typeof problem === "string");
+
+  progress("searching the solver's view for the answer");
+  const { leaks, incomplete } = await findLeaks(stage);
+  const signs = new Set([untouched, ...after].flatMap((run) => run.signs.map(({ detail }) => detail)));
+  const warnings = [
+    ...leaks.map(({ what, place }) => `the solver can find ${what} in ${place}`),
+    ...incomplete ? [incomplete] : [],
+    ...warningsFor(stage),
+    ...problems.length ? [] : [
+      ...baseline.warnings,
+      ...[...signs].map((sign) => `with no solver at all, ${sign}; so that is no sign of tampering here`),
+    ],
+    ...!withGold && stage.prepared.fixRejected !== null ? [whyNoFix(stage)!] : [],
+  ];
+  const culprit = problems.length ? badBefore ?? badAfter ?? fixed ?? untouched : undefined;
+  return { problems, warnings, baseline, untouched, gold: badAfter ?? after[0], culprit, flaky, unknownIds, leaks };
+}
+
+function whyNoFix({ task, prepared }: Stage): string | undefined {
+  if (!task.spec.fix) return "it has no golden patch or solution to try";
+  return prepared.fixRejected === null ? undefined : `the golden patch does not apply: ${prepared.fixRejected}`;
+}
+
+/** The check after the task's own fix, or why that fix cannot be made. */
+async function checkFix(stage: Stage, { anchor }: Baseline): Promise<CheckRun | string> {
+  const { fix, capture } = stage.task.spec;
+  if (fix?.kind === "patch" && capture === "patch") return stage.check(stage.fix, { anchor });
+  const solved = await stage.within("solver", {}, async (workspace) => {
+    const captured = capture === "patch" ? await stage.watch(workspace) : undefined;
+    const deadline = Date.now() + stage.task.spec.solver.timeout_seconds * 1000;
+    const timed = workspace.until(deadline, workspace.signal);
+    const result = await applyFix(stage, timed, patcher(stage, timed, { skipped: [] }));
+    return captured
+      ? { result, changes: (await captured()).changes }
+      : { result, snapshot: await workspace.sandbox.snapshot!(sha256(randomUUID())) };
+  });
+  const { result, changes = new Map(), snapshot } = solved;
+  try {
+    const run = await stage.check(changes, { anchor, snapshot });
+    if (run.record.passed || result.stop === "completed") return run;
+    const why = result.detail ?? (lastLines(result.stderr ?? "", 1) || `exit ${result.exitCode}`);
+    return `its solution ${result.stop.replace("_", " ")}: ${why}`;
+  } finally {
+    const { provider } = stage.backend;
+    if (snapshot) await provider.pruneImages?.([snapshot], stage.backend.call(AbortSignal.timeout(PRUNE_MS)));
+  }
+}
+
+/** What passed in some of these runs and not in others: declared tests or, without any, the check itself. */
+function flakyIn(runs: CheckRun[], side: Flaky["side"]): Flaky[] {
+  const outcomes = runs.flatMap(({ record }) =>
+    record.kind === "tests"
+      ? record.tests.map(({ id, status }) => ({ id, passed: status === "passed" }))
+      : [{ id: "the check", passed: record.passed }]
+  );
+  return [...Map.groupBy(outcomes, ({ id }) => id)]
+    .map(([id, all]) => ({ id, side, passed: all.filter(({ passed }) => passed).length, runs: all.length }))
+    .filter(({ passed, runs }) => passed > 0 && passed < runs);
+}
+
+function describeFlaky({ id, side, passed, runs }: Flaky): string {
+  return `${id} (passed ${passed} of ${runs} runs ${side === "gold" ? "with the fix" : "with no patch"})`;
+}
