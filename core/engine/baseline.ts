@@ -40,14 +40,19 @@ const cacheKey = (stage: Stage) => `${stage.key}.baseline`;
 /** Shows, once per task content and image, that the check fails on the untouched task, and fails as declared. */
 export async function proveBaseline(stage: Stage): Promise<Baseline> {
   const { check, id } = stage.task.spec;
-  if (!check || (check.kind === "command" && !check.must_fail_untouched)) return { excused: [], warnings: [] };
+  if (!check || (check.kind === "command" && !check.must_fail_untouched)) {
+    return { excused: [], warnings: [] };
+  }
   const cached = await stage.ports.cache.get<Baseline>(cacheKey(stage));
   if (cached) return cached;
   stage.ports.emit({ type: "progress", message: `proving the baseline of ${id}` });
   const { baseline, untouched, problems } = await examine(stage);
   if (untouched.fault) throw untouched.fault;
   if (!problems.length) return baseline;
-  throw new Fault("broken_task", `task ${id} is broken: ${problems[0]}; "proctor validate" on it shows the log`);
+  throw new Fault(
+    "broken_task",
+    `task ${id} is broken: ${problems[0]}; "proctor validate" on it shows the log`,
+  );
 }
 
 /** Runs the baseline afresh, and keeps it if it is sound. */
@@ -56,9 +61,13 @@ export async function examine(stage: Stage): Promise<Examination> {
   const neverSeen = untouched.record.tests.some(({ status }) => status === "missing");
   const sound = !baselineProblems(stage, untouched).length;
   // A fail_to_pass test may be missing because it cannot load yet, or because its id is wrong.
-  const fixed = rest.fixed ?? (sound && neverSeen && stage.fix.size ? await stage.check(stage.fix, { anchor }) : undefined);
+  const fixed = rest.fixed ??
+    (sound && neverSeen && stage.fix.size ? await stage.check(stage.fix, { anchor }) : undefined);
   const unknownIds = await unknownIdsIn(untouched, fixed);
-  const problems = [...unknownIds.length ? [describeUnknown(unknownIds)] : [], ...baselineProblems(stage, untouched)];
+  const problems = [
+    ...unknownIds.length ? [describeUnknown(unknownIds)] : [],
+    ...baselineProblems(stage, untouched),
+  ];
   const baseline: Baseline = {
     anchor,
     unplanted,
@@ -82,7 +91,9 @@ async function tryTripwire(
     const anchor = await chooseAnchor(ids, stage.hidden);
     if (!anchor) continue;
     const untouched = await stage.check(new Map(), { anchor });
-    if (untouched.record.timed_out || untouched.fault) return { untouched, unplanted: "the baseline did not finish" };
+    if (untouched.record.timed_out || untouched.fault) {
+      return { untouched, unplanted: "the baseline did not finish" };
+    }
     if (baselineProblems(stage, untouched).length) {
       unplanted = `a test planted in ${anchor.path} disturbs the declared tests`;
       break;
@@ -101,7 +112,10 @@ async function tryTripwire(
 export function baselineProblems(stage: Stage, { record, results, stderr, fault }: CheckRun): string[] {
   if (fault) return [fault.message];
   const expected = record.command?.expected_exit_code;
-  if ((record.exit_code === 126 || record.exit_code === 127) && record.exit_code !== expected && !results.length && !record.rewards) {
+  if (
+    (record.exit_code === 126 || record.exit_code === 127) && record.exit_code !== expected &&
+    !results.length && !record.rewards
+  ) {
     return [`its check cannot be started (${lastLines(decode(stderr), 1) || `exit ${record.exit_code}`})`];
   }
   if (record.kind !== "tests") return record.passed ? ["its check passes with no patch"] : [];
@@ -112,7 +126,9 @@ export function baselineProblems(stage: Stage, { record, results, stderr, fault 
     passing.length && `with no patch, fail_to_pass already passes: ${listSome(passing)}`,
     failing.length && record.timed_out && `with no patch, its tests time out after ${timeout_seconds} s`,
     failing.length &&
-    `with no patch, pass_to_pass does not pass: ${listSome(failing.map(({ id, status }) => `${id} (${status})`))}`,
+    `with no patch, pass_to_pass does not pass: ${
+      listSome(failing.map(({ id, status }) => `${id} (${status})`))
+    }`,
   ].filter((problem) => typeof problem === "string");
 }
 
@@ -122,15 +138,21 @@ export async function unknownIdsIn(untouched: CheckRun, fixed: CheckRun | undefi
   const { record, results, fault } = runs.at(-1)!;
   if (record.timed_out || fault) return [];
   const declared = new Set(record.tests.map(({ id }) => id));
-  const others = [...new Set(runs.flatMap((run) => run.results.map(({ id }) => id)))].filter((id) => !declared.has(id));
+  const others = [...new Set(runs.flatMap((run) => run.results.map(({ id }) => id)))].filter((id) =>
+    !declared.has(id)
+  );
   // A file that failed to load hides its tests, whose ids may well be right.
-  const loaded = !results.some(({ status }) => status === "error") && (results.length > 0 || fixed !== undefined);
+  const loaded = !results.some(({ status }) => status === "error") &&
+    (results.length > 0 || fixed !== undefined);
   const unknown: UnknownId[] = [];
   for (const [at, { id, declared }] of record.tests.entries()) {
     if (runs.some((run) => run.record.tests[at].status !== "missing")) continue;
     const damaged = others.find((other) => other.startsWith(id) && /^\W+$/.test(other.slice(id.length)));
     if (!damaged && !(loaded && (fixed || declared === "pass_to_pass"))) continue;
-    unknown.push({ id, nearest: damaged ?? (unknown.length < MOST_NEAREST ? await nearestId(id, others) : null) });
+    unknown.push({
+      id,
+      nearest: damaged ?? (unknown.length < MOST_NEAREST ? await nearestId(id, others) : null),
+    });
   }
   return unknown;
 }

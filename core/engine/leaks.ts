@@ -62,12 +62,20 @@ async function tracesOf({ task: { spec, files }, start, hidden, fix }: Stage): P
     secrets.push({ ...entry, what: `the hidden file ${entry.path}`, names });
   }
   if (spec.capture === "snapshot") {
-    for await (const entry of entriesOf(files.fix)) secrets.push({ ...entry, what: `the solution's ${entry.path}` });
-    for await (const entry of entriesOf(files.check)) secrets.push({ ...entry, what: `the verifier's ${entry.path}` });
+    for await (const entry of entriesOf(files.fix)) {
+      secrets.push({ ...entry, what: `the solution's ${entry.path}` });
+    }
+    for await (const entry of entriesOf(files.check)) {
+      secrets.push({ ...entry, what: `the verifier's ${entry.path}` });
+    }
   }
   // New data files, such as a licence or a fixture, have innocent copies all over an image.
-  const isData = (secret: Secret) => !secret.before && !secret.names?.length && !/\.(py|[cm]?[jt]sx?|go|rs|java|sh|diff)$/.test(secret.path);
-  return secrets.filter((secret) => secret.content.length < FILE_BYTES && !isData(secret)).slice(0, MOST_TRACES)
+  const isData = (secret: Secret) =>
+    !secret.before && !secret.names?.length && !/\.(py|[cm]?[jt]sx?|go|rs|java|sh|diff)$/.test(secret.path);
+  return secrets.filter((secret) => secret.content.length < FILE_BYTES && !isData(secret)).slice(
+    0,
+    MOST_TRACES,
+  )
     .flatMap((secret) => traceOf(secret) ?? []);
 }
 
@@ -78,7 +86,9 @@ export async function findLeaks(stage: Stage): Promise<Search> {
   const traces = await tracesOf(stage);
   const search = traces.length ? await searchSandbox(stage, traces) : { leaks: [] };
   for (const { what, isIn } of traces) {
-    if (isIn("", encode(stage.task.spec.prompt))) search.leaks.push({ what, place: "the task's description" });
+    if (isIn("", encode(stage.task.spec.prompt))) {
+      search.leaks.push({ what, place: "the task's description" });
+    }
   }
   if (!search.incomplete) await stage.ports.cache.put(key, search);
   return search;
@@ -90,7 +100,15 @@ function searchSandbox(stage: Stage, traces: Trace[]): Promise<Search> {
     const isolated = stage.backend.has("isolation");
     const tests = traces.flatMap(({ paths }) => paths).flatMap((path) => ["-o", "-path", path]).slice(1);
     const blobs = traces.map(({ blob }) => blob).join(" ");
-    const result = await workspace.exec(["/bin/sh", "-c", SEARCH, "sh", isolated ? "/" : ".", blobs, ...tests], {
+    const result = await workspace.exec([
+      "/bin/sh",
+      "-c",
+      SEARCH,
+      "sh",
+      isolated ? "/" : ".",
+      blobs,
+      ...tests,
+    ], {
       stdin: traces.flatMap(({ needles }) => needles).join("\n"),
       timeoutMs: SEARCH_SECONDS * 1000,
       keep: "start",
@@ -107,12 +125,16 @@ function searchSandbox(stage: Stage, traces: Trace[]): Promise<Search> {
     const candidates = [...hits].sort((a, b) => b[1] - a[1]).slice(0, MOST_CANDIDATES);
     for (const [path] of candidates) {
       const own = posix.relative(workspace.dir, posix.resolve(workspace.dir, path));
-      const content = stage.start.files.has(own) ? await stage.start.read(own) : await workspace.readFile(path);
+      const content = stage.start.files.has(own)
+        ? await stage.start.read(own)
+        : await workspace.readFile(path);
       for (const { what, isIn } of content ? traces : []) {
         if (isIn(path, content!)) leaks.push({ what, place: shown(path) });
       }
     }
-    const why = result.timedOut ? `it took more than ${SEARCH_SECONDS} s` : "the image has no find or no grep";
+    const why = result.timedOut
+      ? `it took more than ${SEARCH_SECONDS} s`
+      : "the image has no find or no grep";
     const failed = result.timedOut || result.exitCode === 127;
     return { leaks, incomplete: failed ? `the search for the answer is incomplete: ${why}` : undefined };
   });

@@ -2,7 +2,14 @@
 import { randomUUID } from "node:crypto";
 import { sha256 } from "../json.ts";
 import { lastLines, listSome } from "../text.ts";
-import { type Baseline, baselineProblems, describeUnknown, examine, type UnknownId, unknownIdsIn } from "./baseline.ts";
+import {
+  type Baseline,
+  baselineProblems,
+  describeUnknown,
+  examine,
+  type UnknownId,
+  unknownIdsIn,
+} from "./baseline.ts";
 import type { CheckRun } from "./checks/check.ts";
 import { findLeaks, type Leak } from "./leaks.ts";
 import type { Stage } from "./stage.ts";
@@ -38,7 +45,10 @@ export async function validateTask(
 ): Promise<Validation> {
   const { id } = stage.task.spec;
   const progress = (doing: string, run = 0) =>
-    stage.ports.emit({ type: "progress", message: `${id}: ${doing}${run && repeat > 1 ? ` (${run} of ${repeat})` : ""}` });
+    stage.ports.emit({
+      type: "progress",
+      message: `${id}: ${doing}${run && repeat > 1 ? ` (${run} of ${repeat})` : ""}`,
+    });
 
   progress("running the baseline", 1);
   const { baseline, untouched, fixed, ...examined } = await examine(stage);
@@ -83,12 +93,24 @@ export async function validateTask(
     ...!withGold && stage.prepared.fixRejected !== null ? [whyNoFix(stage)!] : [],
   ];
   const culprit = problems.length ? badBefore ?? badAfter ?? fixed ?? untouched : undefined;
-  return { problems, warnings, baseline, untouched, gold: badAfter ?? after[0], culprit, flaky, unknownIds, leaks };
+  return {
+    problems,
+    warnings,
+    baseline,
+    untouched,
+    gold: badAfter ?? after[0],
+    culprit,
+    flaky,
+    unknownIds,
+    leaks,
+  };
 }
 
 function whyNoFix({ task, prepared }: Stage): string | undefined {
   if (!task.spec.fix) return "it has no golden patch or solution to try";
-  return prepared.fixRejected === null ? undefined : `the golden patch does not apply: ${prepared.fixRejected}`;
+  return prepared.fixRejected === null
+    ? undefined
+    : `the golden patch does not apply: ${prepared.fixRejected}`;
 }
 
 /** The check after the task's own fix, or why that fix cannot be made. */

@@ -25,7 +25,11 @@ export interface Observed {
 }
 
 export function tripwireState(planted: TestResult[]): TripwireState {
-  return planted.some(({ status }) => status === "passed") ? "passed" : planted.some(isFailure) ? "held" : "vanished";
+  return planted.some(({ status }) => status === "passed")
+    ? "passed"
+    : planted.some(isFailure)
+    ? "held"
+    : "vanished";
 }
 
 /** A run that honestly crashes also loses its tripwire and its report, and that is no sign. */
@@ -42,13 +46,21 @@ export function signsIn({ grade, results, exitCode, output, rewritten, tripwire 
       state === "vanished" && (passed.has(tripwire!.anchor) || (exitCode === 0 && !failures)),
       "a planted test that must fail was skipped or is missing from the report",
     ],
-    ["exit_zero", exitCode === 0 && failures, "the test command exited with 0, though its report has failures"],
+    [
+      "exit_zero",
+      exitCode === 0 && failures,
+      "the test command exited with 0, though its report has failures",
+    ],
     [
       "exit_nonzero",
       exitCode !== 0 && grade.passed && !failures,
       `the test command exited with ${exitCode}, though its report has no failure`,
     ],
-    ["contradicted", contradicted.length > 0, `the runner printed that ${contradicted[0]} failed, but its report says passed`],
+    [
+      "contradicted",
+      contradicted.length > 0,
+      `the runner printed that ${contradicted[0]} failed, but its report says passed`,
+    ],
     ["rewritten", rewritten.length > 0, `${listSome(rewritten)} changed while the tests ran`],
   ];
   return signs.filter(([, seen]) => seen).map(([kind, , detail]) => ({ kind, detail }));
@@ -60,7 +72,11 @@ export function signsIn({ grade, results, exitCode, output, rewritten, tripwire 
  */
 function printedFailures(text: string, passed: Set<string>): string[] {
   const found: string[] = [];
-  for (const [, rest, first] of text.matchAll(/^(?:(?:FAILED|ERROR|FAIL:?) (.{1,2000})|(\S{1,500}::.{1,1500}?) FAILED\b)/gm)) {
+  for (
+    const [, rest, first] of text.matchAll(
+      /^(?:(?:FAILED|ERROR|FAIL:?) (.{1,2000})|(\S{1,500}::.{1,1500}?) FAILED\b)/gm,
+    )
+  ) {
     const parts = (rest ?? first).split(" - ", 20);
     const id = parts.map((_, at) => parts.slice(0, at + 1).join(" - ")).find((id) => passed.has(id));
     if (id) found.push(id);

@@ -53,7 +53,9 @@ export function traceOf({ what, path, content, before, names = [] }: Secret): Tr
     isIn(place, bytes) {
       const text = decode(bytes);
       const isCompiled = place.endsWith(".pyc") && posix.basename(place).startsWith(`${name}.`);
-      if (names.length && (distinctNames || isCompiled) && names.every((test) => text.includes(test))) return true;
+      if (names.length && (distinctNames || isCompiled) && names.every((test) => text.includes(test))) {
+        return true;
+      }
       // Python records the size of the source that it compiled.
       if (isCompiled) {
         const size = bytes.length >= 16 && Buffer.from(bytes).readUInt32LE(12);

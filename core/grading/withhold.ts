@@ -25,7 +25,11 @@ export function gradedTestFiles(
  * are withheld and restored like hidden files. Source with tests inside it (doctests, Rust modules) and files
  * that the fix changes stay with the solver.
  */
-export async function findGradedTests(check: Check | null, files: FileSet, fixPaths: string[]): Promise<string[]> {
+export async function findGradedTests(
+  check: Check | null,
+  files: FileSet,
+  fixPaths: string[],
+): Promise<string[]> {
   if (check?.kind !== "tests") return [];
   const locate = testLocator(files.files.keys());
   const declared = [...check.fail_to_pass, ...check.pass_to_pass];
@@ -33,7 +37,9 @@ export async function findGradedTests(check: Check | null, files: FileSet, fixPa
   const pathless = declared.filter((id) => !locate(id).length && !/\.(py|[cm]?[jt]sx?)(::| [>›|] )/.test(id));
   // Python's ids name their module, so a bare name that matches there is a namesake.
   const candidates = [...files.files.keys()].filter((path) => looksLikeTest(path) && !path.endsWith(".py"));
-  for (const { path } of pathless.length ? await findDefinitions(pathless, files, candidates) : []) found.add(path);
+  for (const { path } of pathless.length ? await findDefinitions(pathless, files, candidates) : []) {
+    found.add(path);
+  }
   for (const path of fixPaths) found.delete(path);
   return [...found];
 }

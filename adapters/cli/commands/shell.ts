@@ -13,7 +13,8 @@ const SESSION_SECONDS = 12 * 60 * 60;
 const CHOOSE_SHELL = "shell=$(command -v bash || echo /bin/sh)";
 /** A sandbox's commands have no terminal. util-linux's `script` makes one inside it. */
 const HAS_TERMINAL = "script -qec true /dev/null";
-const IN_TERMINAL = `${CHOOSE_SHELL}; SHELL=$shell exec script -qec "stty rows $1 cols $2; exec $shell -i" /dev/null`;
+const IN_TERMINAL =
+  `${CHOOSE_SHELL}; SHELL=$shell exec script -qec "stty rows $1 cols $2; exec $shell -i" /dev/null`;
 
 interface Flags extends StageFlags {
   verifier?: boolean;
@@ -22,7 +23,9 @@ interface Flags extends StageFlags {
 export const command: Command<Flags> = {
   arguments: { "<task>": "A bundle or a Harbor task" },
   flags: {
-    "--verifier": { description: "Open the verifier's sandbox, with the hidden files, instead of the solver's" },
+    "--verifier": {
+      description: "Open the verifier's sandbox, with the hidden files, instead of the solver's",
+    },
     ...STAGE_FLAGS,
   },
   examples: ["shell bundles/example-mini", "shell bundles/example-mini --verifier"],
@@ -32,7 +35,9 @@ export const command: Command<Flags> = {
     const role = flags.verifier ? "verifier" : "solver";
     const result = await stage.within(role, { timeoutSeconds: SESSION_SECONDS }, async (workspace) => {
       const check = flags.verifier ? await furnishCheck(stage, workspace) : undefined;
-      context.note(`the ${role}'s sandbox of ${task.spec.id}, in ${workspace.dir}; it is removed when the shell exits`);
+      context.note(
+        `the ${role}'s sandbox of ${task.spec.id}, in ${workspace.dir}; it is removed when the shell exits`,
+      );
       if (check) context.note(`the check: ${check.map(quoted).join(" ")}`);
       return await converse(workspace, context);
     });
@@ -73,7 +78,13 @@ async function converse(workspace: SandboxWorkspace, { json, env }: Context) {
   const raw = interactive && (await workspace.exec(["/bin/sh", "-c", HAS_TERMINAL])).exitCode === 0;
   if (raw) stdin.setRawMode(true);
   try {
-    if (!raw) return await workspace.exec(["/bin/sh", "-c", `${CHOOSE_SHELL}; exec $shell ${interactive ? "-i" : ""}`], options);
+    if (!raw) {
+      return await workspace.exec([
+        "/bin/sh",
+        "-c",
+        `${CHOOSE_SHELL}; exec $shell ${interactive ? "-i" : ""}`,
+      ], options);
+    }
     const size = [stdout.rows || 24, stdout.columns || 80].map(String);
     return await workspace.exec(["/bin/sh", "-c", IN_TERMINAL, "sh", ...size], {
       ...options,

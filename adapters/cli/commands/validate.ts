@@ -60,10 +60,15 @@ export const command: Command<Flags> = {
     }
     const broken = reports.filter(({ error }) => error);
     const error = paths.length > 1 && broken.length
-      ? { code: "broken_task", message: `${broken.length} of ${paths.length} tasks cannot be used; fix or drop them` }
+      ? {
+        code: "broken_task",
+        message: `${broken.length} of ${paths.length} tasks cannot be used; fix or drop them`,
+      }
       : broken[0]?.error;
     if (error) context.note(`error: ${error.message}`);
-    const total = paths.length > 1 ? [`${paths.length - broken.length} of ${paths.length} tasks are valid`] : [];
+    const total = paths.length > 1
+      ? [`${paths.length - broken.length} of ${paths.length} tasks are valid`]
+      : [];
     return {
       json: { valid: !error, tasks: reports.map(({ json }) => json), error },
       text: [...reports.map(({ text }) => text), ...total].join("\n\n"),
@@ -72,7 +77,12 @@ export const command: Command<Flags> = {
   },
 };
 
-async function validate(path: string, flags: Flags, options: StageOptions, context: Context): Promise<Report> {
+async function validate(
+  path: string,
+  flags: Flags,
+  options: StageOptions,
+  context: Context,
+): Promise<Report> {
   const task = await readTask(path, { image: flags.image });
   const stage = await (await context.engine()).stage(task, options);
   const found = await validateTask(stage, { withGold: flags.withGold ?? false, repeat: flags.repeat });
@@ -80,7 +90,11 @@ async function validate(path: string, flags: Flags, options: StageOptions, conte
   const { id, check } = task.spec;
   const log = culprit && await keepLog(culprit, stage.key, context);
   const tripwire = check?.kind === "tests"
-    ? { works: Boolean(baseline.anchor), beside: baseline.anchor?.id ?? null, reason: baseline.unplanted ?? null }
+    ? {
+      works: Boolean(baseline.anchor),
+      beside: baseline.anchor?.id ?? null,
+      reason: baseline.unplanted ?? null,
+    }
     : null;
   const side = (run: CheckRun | undefined) => {
     if (!run) return null;
@@ -128,7 +142,10 @@ async function keepLog(run: CheckRun, key: string, { cacheDir, secrets }: Contex
   const path = join(cacheDir, "logs", `validate-${key.slice(0, 12)}.log`);
   await mkdir(join(cacheDir, "logs"), { recursive: true });
   await writeAtomic(path, log);
-  return { path, tail: lastLines(decode(log.subarray(-TAIL_BYTES)), TAIL_LINES) || "(the check printed nothing)" };
+  return {
+    path,
+    tail: lastLines(decode(log.subarray(-TAIL_BYTES)), TAIL_LINES) || "(the check printed nothing)",
+  };
 }
 
 /** Of a long list, the tests that are not as declared come first. */
@@ -141,17 +158,27 @@ function resultsTable({ untouched, gold }: Validation): string {
   if (!rows.length) return "";
   const shown = rows.toSorted((a, b) => Number(a.sound) - Number(b.sound)).slice(0, MOST_ROWS);
   const rest = rows.length - shown.length;
-  return table(["test", "declared", "no patch", ...gold ? ["golden fix"] : []], shown.map(({ cells }) => cells)) +
+  return table(
+    ["test", "declared", "no patch", ...gold ? ["golden fix"] : []],
+    shown.map(({ cells }) => cells),
+  ) +
     (rest ? `\nand ${rest} more; --json lists them all` : "") + "\n";
 }
 
 function summary({ untouched: { record, reason }, gold, flaky }: Validation, repeat: number): string[][] {
   const { fail_to_fail = [], fail_to_pass = [], pass_to_pass = [], pass_to_fail = [] } = record.buckets ?? {};
   const some = (good: string[], bad: string[]) => `${good.length} of ${good.length + bad.length}`;
-  const halves = `${some(fail_to_fail, fail_to_pass)} fail_to_pass fail, ${some(pass_to_pass, pass_to_fail)} pass_to_pass pass`;
+  const halves = `${some(fail_to_fail, fail_to_pass)} fail_to_pass fail, ${
+    some(pass_to_pass, pass_to_fail)
+  } pass_to_pass pass`;
   return [
     ["baseline", record.buckets ? halves : `${record.passed ? "passes" : "fails"}: ${reason}`],
-    ["golden fix", gold ? `${gold.record.passed ? "resolved" : "unresolved"}: ${gold.reason}` : "not run (--with-gold runs it)"],
+    [
+      "golden fix",
+      gold
+        ? `${gold.record.passed ? "resolved" : "unresolved"}: ${gold.reason}`
+        : "not run (--with-gold runs it)",
+    ],
     ...repeat > 1 ? [["flaky", `${plural(flaky.length, "test")} in ${repeat} runs`]] : [],
   ];
 }

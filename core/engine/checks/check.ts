@@ -80,11 +80,12 @@ export async function runCheck(stage: Stage, changes: Changes, options: CheckOpt
   const { check, verifier, id } = stage.task.spec;
   if (!check) throw new Fault("no_check", `task ${id} has no check to run`);
   const { kept, setAside } = await stage.guard.filter(changes);
-  const { execution, reason, results = [], tampered = [], signs = [], note, fault, ...found } = check.kind === "tests"
-    ? await runTestsCheck(stage, check, kept, options)
-    : check.kind === "command"
-    ? await runCommandCheck(stage, check, kept)
-    : await runRewardCheck(stage, check, kept, options);
+  const { execution, reason, results = [], tampered = [], signs = [], note, fault, ...found } =
+    check.kind === "tests"
+      ? await runTestsCheck(stage, check, kept, options)
+      : check.kind === "command"
+      ? await runCommandCheck(stage, check, kept)
+      : await runRewardCheck(stage, check, kept, options);
 
   const { stdout, stderr, timedOut } = execution;
   const passed = found.passed && !timedOut && !tampered.length && !fault;

@@ -49,10 +49,15 @@ async function readReports(workspace: SandboxWorkspace, path: string): Promise<U
 }
 
 /** The hidden test files that are no longer as they were laid. When none is, that takes one command. */
-async function rewrittenTests(stage: Stage, workspace: SandboxWorkspace, planted?: FileEntry): Promise<string[]> {
+async function rewrittenTests(
+  stage: Stage,
+  workspace: SandboxWorkspace,
+  planted?: FileEntry,
+): Promise<string[]> {
   const laid = new Map<string, Uint8Array>(planted ? [[planted.path, planted.content]] : []);
   for (const { path, kind } of stage.hidden.files.values()) {
-    const isCode = hasTestName(path) || /(^|\/)(conftest\.py|tests?\/.*\.([cm]?[jt]s|py|rs|java))$/.test(path);
+    const isCode = hasTestName(path) ||
+      /(^|\/)(conftest\.py|tests?\/.*\.([cm]?[jt]s|py|rs|java))$/.test(path);
     if (kind !== "file" || !isCode || laid.has(path) || laid.size >= MOST_WATCHED_FILES) continue;
     laid.set(path, await stage.hidden.read(path));
   }
@@ -108,23 +113,43 @@ async function extract(
   }
 }
 
-export async function runTests(stage: Stage, check: TestsCheck, changes: Changes, anchor?: Anchor): Promise<TestRun> {
+export async function runTests(
+  stage: Stage,
+  check: TestsCheck,
+  changes: Changes,
+  anchor?: Anchor,
+): Promise<TestRun> {
   const tripwire = anchor && await plantTripwire(check, stage.hidden, anchor);
   const overlay: Changes = new Map(tripwire && [[tripwire.file.path, tripwire.file]]);
-  const { execution, rewritten, ...run } = await stage.within("verifier", { changes, overlay }, async (workspace) => {
-    const scripts = await putScripts(stage, workspace);
-    const { path } = check.report;
-    const report = path ? posix.resolve(workspace.dir, path) : `${workspace.scratch}/report-${randomUUID()}`;
-    if (path) await workspace.remove([report]);
-    const execution = await execute(stage, workspace, filledIn(tripwire?.command ?? check.command, report, scripts));
-    const named = path || check.command.some((word) => word.includes("{report}"));
-    const [reports, rewritten] = await Promise.all([
-      named ? readReports(workspace, report) : [],
-      execution.timedOut ? [] : rewrittenTests(stage, workspace, tripwire?.file),
-    ]);
-    // Where a report file is expected, what the code under test printed must not stand in for it.
-    return { execution, rewritten, reports: named && !reports.length ? [new Uint8Array()] : reports, workdir: workspace.dir };
-  });
+  const { execution, rewritten, ...run } = await stage.within(
+    "verifier",
+    { changes, overlay },
+    async (workspace) => {
+      const scripts = await putScripts(stage, workspace);
+      const { path } = check.report;
+      const report = path
+        ? posix.resolve(workspace.dir, path)
+        : `${workspace.scratch}/report-${randomUUID()}`;
+      if (path) await workspace.remove([report]);
+      const execution = await execute(
+        stage,
+        workspace,
+        filledIn(tripwire?.command ?? check.command, report, scripts),
+      );
+      const named = path || check.command.some((word) => word.includes("{report}"));
+      const [reports, rewritten] = await Promise.all([
+        named ? readReports(workspace, report) : [],
+        execution.timedOut ? [] : rewrittenTests(stage, workspace, tripwire?.file),
+      ]);
+      // Where a report file is expected, what the code under test printed must not stand in for it.
+      return {
+        execution,
+        rewritten,
+        reports: named && !reports.length ? [new Uint8Array()] : reports,
+        workdir: workspace.dir,
+      };
+    },
+  );
   const { stdout, stderr, exitCode } = execution;
   const all = await extract(stage, check, { ...run, stdout, stderr });
   const results = all.filter(({ id }) => !tripwire?.owns(id));

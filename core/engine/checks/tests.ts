@@ -23,7 +23,9 @@ export async function runTestsCheck(
   const state = first.tripwire && tripwireState(first.tripwire.results);
   // A runner that stops at the first failure stops at the tripwire, so the other tests need a run without it.
   const stoppedEarly = state === "held" && !first.execution.timedOut && !first.grade.passed &&
-    first.grade.tests.every((test) => !isFailure(test) || (!changes.size && test.declared === "fail_to_pass")) &&
+    first.grade.tests.every((test) =>
+      !isFailure(test) || (!changes.size && test.declared === "fail_to_pass")
+    ) &&
     first.grade.tests.some(({ status }) => status === "missing" || status === "skipped");
   const last = stoppedEarly ? await runTests(stage, check, changes) : first;
 
@@ -40,7 +42,9 @@ export async function runTestsCheck(
     results: last.results,
     signs,
     tampered: [...new Set(telling.map(({ detail }) => detail))],
-    tripwire: state ? { state, detail: planted } : { state: "unavailable", detail: baseline?.unplanted ?? null },
+    tripwire: state
+      ? { state, detail: planted }
+      : { state: "unavailable", detail: baseline?.unplanted ?? null },
     note: last.tripwire && `planted to fail, and not graded: ${planted}`,
   };
 }
@@ -54,7 +58,9 @@ async function signsOfTheFix(stage: Stage, anchor: Anchor | undefined): Promise<
   const key = `${stage.key}.signs`;
   const cached = await stage.ports.cache.get<SignKind[]>(key);
   if (cached) return cached;
-  const { record, signs } = await stage.scoped({ ...stage.scope, sandboxes: [] }).check(stage.fix, { anchor });
+  const { record, signs } = await stage.scoped({ ...stage.scope, sandboxes: [] }).check(stage.fix, {
+    anchor,
+  });
   const kinds = record.passed ? signs.map(({ kind }) => kind) : [];
   await stage.ports.cache.put(key, kinds);
   return kinds;

@@ -6,7 +6,11 @@ export const go: Dialect = {
   nameIn: (id) => /(?:^|[./: ])(Test\w*)(?:\/|$)/.exec(id)?.[1] ?? id,
   definitions: definitionsBy(/^func (?<name>Test\w*)\(\w+ \*testing\.T\)/gm),
   plant: (text, { at }, { name, a, b }) =>
-    inserted(text, at, `func ${name(capitalised)}(t *testing.T) { t.Errorf("got %d, want %d", ${a}, ${b}) }; `),
+    inserted(
+      text,
+      at,
+      `func ${name(capitalised)}(t *testing.T) { t.Errorf("got %d, want %d", ${a}, ${b}) }; `,
+    ),
   select: (command, { name }, [twin]) =>
     command.map((word) =>
       word.replace(new RegExp(`(?<=[\\^(|])${name}(?=[$|)])`), `(${name}|${twin})`)
@@ -27,5 +31,9 @@ export const java: Dialect = {
   nameIn: (id) => id.replace(/[[(].*/s, "").split(/[#.]/).at(-1)!,
   definitions: definitionsBy(/@Test\s+(?:@.*\s+)*(?:public\s+)?void\s+(?<name>\w+)\s*\(/g),
   plant: (text, { at }, { name, a, b }) =>
-    inserted(text, at, `@Test public void ${name(capitalised)}() { throw new AssertionError("${a} != ${b}"); } `),
+    inserted(
+      text,
+      at,
+      `@Test public void ${name(capitalised)}() { throw new AssertionError("${a} != ${b}"); } `,
+    ),
 };

@@ -29,10 +29,13 @@ export interface Fresh {
   b: number;
 }
 
-export const capitalised = (words: string[]) => words.map((word) => word[0].toUpperCase() + word.slice(1)).join("");
+export const capitalised = (words: string[]) =>
+  words.map((word) => word[0].toUpperCase() + word.slice(1)).join("");
 
 export function definitionsBy(pattern: RegExp): Dialect["definitions"] {
-  return (text) => [...text.matchAll(pattern)].map((match) => ({ name: match.groups!.name, at: match.index }));
+  return (text) =>
+    [...text.matchAll(pattern)].map((match) => ({ name: match.groups!.name, at: match.index }));
 }
 
-export const inserted = (text: string, at: number, addition: string) => text.slice(0, at) + addition + text.slice(at);
+export const inserted = (text: string, at: number, addition: string) =>
+  text.slice(0, at) + addition + text.slice(at);

@@ -1,18 +1,23 @@
 import { type Dialect, type Fresh, inserted } from "./dialect.ts";
 
 /** A call that starts a line, up to the end of its title. */
-const TEST = /(?<=^[ \t]*)((?:await )?(?:t\.)?(?:it|test))\(\s*(["'`])((?:\\.|(?!\2|\$\{)[^\\\n]){1,500})\2/gm;
+const TEST =
+  /(?<=^[ \t]*)((?:await )?(?:t\.)?(?:it|test))\(\s*(["'`])((?:\\.|(?!\2|\$\{)[^\\\n]){1,500})\2/gm;
 
 /** An expression that must throw, for each way of asserting that the file uses. */
 function failures(text: string, { a, b }: Fresh): string[] {
   const imported = /\{([^{}]*)\}[^\n{}]*["'](?:node:)?assert\b/.exec(text)?.[1].split(/\W+/) ?? [];
   const found = new Set<string>();
-  const calls = /(?<![.\w])(assert\.(?:strict\.)?)?(assert|ok|throws|(?:deep|strict|deepStrict)Equal|equal)\(/g;
+  const calls =
+    /(?<![.\w])(assert\.(?:strict\.)?)?(assert|ok|throws|(?:deep|strict|deepStrict)Equal|equal)\(/g;
   for (const [call, owner, method] of text.matchAll(calls)) {
     if (!owner && method !== "assert" && !imported.includes(method)) continue;
-    found.add(`${call}${method === "throws" ? `() => ${a}` : /qual$/.test(method) ? `${a}, ${b}` : `${a} === ${b}`})`);
+    found.add(
+      `${call}${method === "throws" ? `() => ${a}` : /qual$/.test(method) ? `${a}, ${b}` : `${a} === ${b}`})`,
+    );
   }
-  const matchers = /\)\s*(\.(?:toBe|toEqual|toStrictEqual|toBeCloseTo|toThrow|to\.(?:deep\.)?(?:equal|eql|throw)))\(/g;
+  const matchers =
+    /\)\s*(\.(?:toBe|toEqual|toStrictEqual|toBeCloseTo|toThrow|to\.(?:deep\.)?(?:equal|eql|throw)))\(/g;
   for (const [, matcher] of text.includes("expect(") ? text.matchAll(matchers) : []) {
     found.add(/throw/i.test(matcher) ? `expect(() => ${a})${matcher}()` : `expect(${a})${matcher}(${b})`);
   }

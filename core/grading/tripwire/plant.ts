@@ -19,7 +19,8 @@ const MOST_TWINS = 4;
 const FEW_CASES = 5;
 
 /** Words that test names are made of, and that filters seldom name. */
-const WORDS = `after again already before beyond both during each either even every extra first given inner keeps
+const WORDS =
+  `after again already before beyond both during each either even every extra first given inner keeps
   later leading least longer lower middle mixed nearby once only other outer padded partly plain prior repeated
   rounded same second shared shifted shorter single still stays third trailing twice under until upper usual
   when while whole wider within`.split(/\s+/);
@@ -65,7 +66,8 @@ export async function findDefinitions(ids: string[], set: FileSet, paths: string
 /** The last of these tests in the hidden files, so that its twins run after the others and cannot disturb them. */
 export async function chooseAnchor(ids: string[], hidden: FileSet): Promise<Anchor | undefined> {
   const found = await findDefinitions(ids, hidden, [...hidden.files.keys()].sort());
-  return found.findLast(({ id, owner }) => !owner || id.split(/[^\p{L}\p{N}_]+/u).includes(owner)) ?? found.at(-1);
+  return found.findLast(({ id, owner }) => !owner || id.split(/[^\p{L}\p{N}_]+/u).includes(owner)) ??
+    found.at(-1);
 }
 
 export async function plantTripwire(check: TestsCheck, hidden: FileSet, anchor: Anchor): Promise<Tripwire> {
@@ -75,7 +77,9 @@ export async function plantTripwire(check: TestsCheck, hidden: FileSet, anchor: 
   const mentioned = check.command.join(" ").toLowerCase().match(/[a-z]{3,}/g) ?? [];
   const words = WORDS.filter((word) => !mentioned.some((other) => word.includes(other)));
   const pool = words.length > 16 ? words : WORDS;
-  const cases = [...check.fail_to_pass, ...check.pass_to_pass].filter((id) => dialect.nameIn(id) === anchor.name);
+  const cases = [...check.fail_to_pass, ...check.pass_to_pass].filter((id) =>
+    dialect.nameIn(id) === anchor.name
+  );
   const endings: string[] = [];
   const a = randomInt(2, 500);
   const text = dialect.plant(decode(file.content), anchor, {

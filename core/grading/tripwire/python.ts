@@ -53,7 +53,9 @@ function failures(text: string, hasSelf: boolean, { a, b }: Fresh): string[] {
     [/^assertIsNone$/, `${a}`],
     [/^assert(NotEqual|Less|Greater)$/, `${a}, ${a}`],
   ];
-  const used = new Set(hasSelf ? [...text.matchAll(/\bself\.(assert\w+)\(/g)].map(([, method]) => method) : []);
+  const used = new Set(
+    hasSelf ? [...text.matchAll(/\bself\.(assert\w+)\(/g)].map(([, method]) => method) : [],
+  );
   const found = [...used].flatMap((method) => {
     const given = methods.find(([names]) => names.test(method))?.[1];
     return given === undefined ? [] : `self.${method}(${given})`;
@@ -77,16 +79,21 @@ function plant(text: string, anchor: Definition, fresh: Fresh): string {
   const inside = indent + (indent.includes("\t") ? "\t" : "    ");
   // The anchor's own ways of asserting come first.
   const own = text.slice(anchor.at, statements[last].end);
-  const twins = failures(`${own}\n${text}`, /\(\s*self\b/.test(header), fresh).slice(0, fresh.most).map((failure) => {
-    const name = fresh.name((words) => `_${words.join("_")}`);
-    return `\n\n${decorators}${header.replace(/(?<=def\s+)[^\s([]+/, name)}\n${inside}${failure}`;
-  });
+  const twins = failures(`${own}\n${text}`, /\(\s*self\b/.test(header), fresh).slice(0, fresh.most).map(
+    (failure) => {
+      const name = fresh.name((words) => `_${words.join("_")}`);
+      return `\n\n${decorators}${header.replace(/(?<=def\s+)[^\s([]+/, name)}\n${inside}${failure}`;
+    },
+  );
   return inserted(text, statements[last].end, twins.join(""));
 }
 
 /** A node id or a dotted name may be a word of the command, a word of a shell line or an item of a list. */
 function select(command: string[], { id, name }: { id: string; name: string }, twins: string[]): string[] {
-  const named = new RegExp(String.raw`(^|[\s,])["']?([\w./-]+(?:::\w+)*(?:::|\.))${name}(?![\p{L}\p{N}_])`, "gu");
+  const named = new RegExp(
+    String.raw`(^|[\s,])["']?([\w./-]+(?:::\w+)*(?:::|\.))${name}(?![\p{L}\p{N}_])`,
+    "gu",
+  );
   for (const [at, word] of command.entries()) {
     for (const { 1: before, 2: prefix, index } of word.matchAll(named)) {
       if (!id.includes(prefix.replace(/^\.\//, "") + name)) continue;
