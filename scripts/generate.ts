@@ -24,8 +24,7 @@ function rowsOf(parameters: Record<string, string> = {}, flags: Record<string, F
 }
 
 async function reference(): Promise<string> {
-  let page = `<!-- deno-fmt-ignore-file -->
-# Commands
+  let page = `# Commands
 
 \`deno task generate\` writes this page from the same definitions as \`--help\`. Every command takes:
 

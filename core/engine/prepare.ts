@@ -10,7 +10,7 @@ import {
   without,
 } from "../files/file_set.ts";
 import { packTar } from "../files/tar.ts";
-import { gradedTestFiles, isCompiledFrom } from "../grading/withhold.ts";
+import { findGradedTests, isCompiledFrom } from "../grading/withhold.ts";
 import { digest } from "../json.ts";
 import type { Image } from "../plugin.ts";
 import type { Environment, Task } from "../task/task.ts";
@@ -133,7 +133,7 @@ async function survey(
     path,
     reason: entry ? "a hidden file" : "deleted by the hidden tests",
   }));
-  for (const path of check?.kind === "tests" ? gradedTestFiles(check, original.files.keys(), fixPaths) : []) {
+  for (const path of await findGradedTests(check, original, fixPaths)) {
     if (hidden.has(path)) continue;
     hidden.set(path, await entryOf(original, path));
     withheld.push({ path, reason: "holds graded tests" });
