@@ -3,7 +3,6 @@ import type { Provider } from "./provider.ts";
 
 export type Route = "/chat/completions" | "/responses" | "/messages";
 
-export const MAX_REQUEST_BYTES = 32 << 20;
 const MAX_NESTING = 16;
 
 /** Members that make a provider search, fetch, run a stored prompt, reply later or choose another model. */

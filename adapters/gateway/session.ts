@@ -2,11 +2,12 @@ import { Buffer } from "node:buffer";
 import type { GatewayRequest, GatewaySession } from "../../core/engine/ports.ts";
 import type { Fault } from "../../core/fault.ts";
 import type { Usage } from "../../core/plugin.ts";
-import { isFields } from "../../core/trajectory/breach.ts";
+import { BoundedJson, MAX_JSON_BYTES } from "../../core/trajectory/bounded_json.ts";
+import { Breach, insist, isFields } from "../../core/trajectory/breach.ts";
 import { addUsage, totalTokens } from "../../core/trajectory/usage.ts";
 import { parseJson } from "./event_stream.ts";
 import { refusal } from "./failures.ts";
-import { MAX_REQUEST_BYTES, objectionTo, routeOf } from "./policy.ts";
+import { objectionTo, routeOf } from "./policy.ts";
 import type { Provider } from "./provider.ts";
 import { openRelay, type Relay } from "./relay.ts";
 import { callProvider, type Outcome } from "./upstream.ts";
@@ -14,7 +15,7 @@ import { callProvider, type Outcome } from "./upstream.ts";
 /** Never resolved: `fetch` below answers for it. */
 const ORIGIN = "http://gateway.invalid";
 const MAX_OPEN_REQUESTS = 64;
-const MAX_ARRIVING_BYTES = 2 * MAX_REQUEST_BYTES;
+const MAX_ARRIVING_BYTES = 2 * MAX_JSON_BYTES;
 const CHARACTERS_PER_TOKEN = 4;
 
 /** One attempt's gateway. Clients on the host and in the sandbox both end up in `fetch`. */
@@ -34,7 +35,7 @@ export function openSession(provider: Provider, attempt: GatewayRequest): Gatewa
     const route = routeOf(request.method, pathname, provider);
     if (!route) return refusal(404, `${request.method} ${pathname} is not an inference call`);
     const text = await readBody(request);
-    if (text === undefined) return refusal(413, `a request may have at most ${MAX_REQUEST_BYTES >> 20} MiB`);
+    if (text instanceof Breach) return refusal(413, text.message);
     const body = parseJson(text);
     if (!isFields(body)) return refusal(400, "the request must be a JSON object");
     const objection = objectionTo(body, attempt.model.name);
@@ -52,21 +53,23 @@ export function openSession(provider: Provider, attempt: GatewayRequest): Gatewa
     return response;
   }
 
-  async function readBody({ body }: Request): Promise<string | undefined> {
-    const chunks: Uint8Array[] = [];
+  /** An oversized body is read to its end, and dropped, so that the client can be told. */
+  async function readBody({ body }: Request): Promise<string | Breach> {
+    let json: BoundedJson | Breach = new BoundedJson();
     let size = 0;
     try {
-      // An oversized body is read to its end, and dropped, so that the client can be told.
-      let fits = true;
       for await (const chunk of body ?? []) {
-        fits &&= size + chunk.length <= MAX_REQUEST_BYTES &&
-          arrivingBytes + chunk.length <= MAX_ARRIVING_BYTES;
-        if (!fits) continue;
-        chunks.push(chunk);
+        if (json instanceof Breach) continue;
         size += chunk.length;
         arrivingBytes += chunk.length;
+        try {
+          insist(arrivingBytes <= MAX_ARRIVING_BYTES, "too many large requests are arriving at once");
+          json.push(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length));
+        } catch (error) {
+          json = error as Breach;
+        }
       }
-      return fits ? Buffer.concat(chunks).toString() : undefined;
+      return json instanceof Breach ? json : json.end().toString();
     } finally {
       arrivingBytes -= size;
     }

@@ -1,8 +1,8 @@
 import { Buffer, isUtf8 } from "node:buffer";
 import type { PiValidator, PiValidatorOptions, PiVerdict } from "../plugin.ts";
+import { BoundedJson } from "./bounded_json.ts";
 import { Breach, insist, isFields } from "./breach.ts";
 import { LineSplitter } from "./lines.ts";
-import { LongLine } from "./long_line.ts";
 import { Narrator } from "./narrator.ts";
 import { Session } from "./session.ts";
 
@@ -29,7 +29,7 @@ export function createPiValidator(
   let lines = 0;
   let breach: string | undefined;
   /** The long line that is arriving. Updates are never gathered. */
-  let long: LongLine | undefined;
+  let long: BoundedJson | undefined;
 
   function refuse(error: unknown): void {
     if (!(error instanceof Breach)) throw error;
@@ -72,7 +72,7 @@ export function createPiValidator(
         if (inUpdate) return last ? session.update() : undefined;
         if (first) {
           const repeats = startsWith(bytes, 0, bytes.length, AGENT_END);
-          long = new LongLine(repeats ? (item) => session.repeat(parse(item, 0, item.length)) : undefined);
+          long = new BoundedJson(repeats ? (item) => session.repeat(parse(item, 0, item.length)) : undefined);
         }
         long!.push(bytes);
         if (!last) return;

@@ -1,4 +1,4 @@
-import { closeSync, openSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, writeFileSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { addAbortSignal } from "node:stream";
 import { errnoOf, Fault } from "../../../core/fault.ts";
@@ -20,7 +20,7 @@ export const command: Command<{ events?: string }> = {
   examples: ["trajectory validate pi.txt", "trajectory validate - --json < pi.txt"],
   readOnly: true,
   async run([file], flags, { signal, secrets }) {
-    const events = flags.events === undefined ? undefined : openSync(flags.events, "wx");
+    const events = flags.events === undefined ? undefined : create(flags.events);
     const onEvent = events === undefined
       ? undefined
       : (event: TrajectoryEvent) => writeFileSync(events, `${JSON.stringify(secrets.json(event))}\n`);
@@ -37,6 +37,11 @@ export const command: Command<{ events?: string }> = {
     }
   },
 };
+
+function create(path: string): number {
+  if (existsSync(path)) throw new Fault("usage", `${path} already exists; name a new file for --events`);
+  return openSync(path, "wx");
+}
 
 /** Reuses one buffer, which the validator allows, so that a large file makes no garbage. */
 async function* chunksOf(file: string): AsyncGenerator<Uint8Array> {

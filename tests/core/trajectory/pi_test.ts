@@ -234,8 +234,8 @@ Deno.test("a breach names its line and rule", () => {
     [toLines([HEADER, update("x")]), /^line 2: message_update must come inside an assistant message/],
     [Buffer.from(`${header}{"type":"agent_start","x":"\xff"}\n`, "latin1"), /^line 2: .* valid UTF-8/],
     [`${header}${"[".repeat(1 << 20)}\n`, /^line 2: values may nest at most 200 deep/],
-    [`${header}[${"[],".repeat(1 << 20)}0]\n`, /^line 2: a record may have at most 1000000 values/],
-    [`${header}"${"x".repeat(33 << 20)}"\n`, /^line 2: a record may have at most 32 MiB/],
+    [`${header}[${"[],".repeat(1 << 20)}0]\n`, /^line 2: one JSON text may have at most 1000000 values/],
+    [`${header}"${"x".repeat(33 << 20)}"\n`, /^line 2: one JSON text may have at most 32 MiB/],
     [`${before}"Lock"${after}`, /^line 38: agent_end must repeat the run's messages/],
     [`${toLines(story())}{}\n`, /unknown record type/],
   ];

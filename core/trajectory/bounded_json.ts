@@ -1,20 +1,20 @@
 import { Buffer } from "node:buffer";
 import { insist, MAX_DEPTH } from "./breach.ts";
 
-export const MAX_RECORD_BYTES = 32 << 20;
+export const MAX_JSON_BYTES = 32 << 20;
 const MAX_VALUES = 1_000_000;
 const [QUOTE, COMMA, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('",\\[]{}');
 
 /**
- * Gathers one long line, and refuses it as soon as parsing it would take too much memory.
+ * Gathers one JSON text from an agent, and refuses it as soon as parsing it would take too much memory.
  *
  * `agent_end` repeats a whole run on one line, so it has no useful bound. With `onItem`, the items of the
- * record's first list are handed over one by one and left out of the line, and the bounds apply to each.
+ * text's first list are handed over one by one and left out of it, and the bounds apply to each.
  */
-export class LongLine {
+export class BoundedJson {
   #onItem?: (json: Buffer) => void;
   #kept: Buffer[] = [];
-  /** The line up to the list, while the list is being read. */
+  /** The text up to the list, while the list is being read. */
   #head?: Buffer;
   #items = 0;
   #bytes = 0;
@@ -82,8 +82,8 @@ export class LongLine {
 
   #count(bytes: number): void {
     this.#bytes += bytes;
-    insist(this.#bytes <= MAX_RECORD_BYTES, `a record may have at most ${MAX_RECORD_BYTES >> 20} MiB`);
-    insist(this.#values <= MAX_VALUES, `a record may have at most ${MAX_VALUES} values`);
+    insist(this.#bytes <= MAX_JSON_BYTES, `one JSON text may have at most ${MAX_JSON_BYTES >> 20} MiB`);
+    insist(this.#values <= MAX_VALUES, `one JSON text may have at most ${MAX_VALUES} values`);
   }
 
   #take(rest: Buffer): Buffer {
