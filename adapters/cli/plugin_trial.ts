@@ -9,7 +9,7 @@ import { logicalId } from "../../core/task/identity.ts";
 import type { Configuration, Plan } from "../../core/task/plan.ts";
 import type { Task } from "../../core/task/task.ts";
 import { encode } from "../../core/text.ts";
-import { oracleChecks, solverChecks, type Tried } from "../conformance/attempt_checks.ts";
+import { oracleCheck, solverChecks, type Tried } from "../conformance/attempt_checks.ts";
 import { capabilityChecks } from "../conformance/capability_checks.ts";
 import { type Check, Skipped } from "../conformance/check.ts";
 import { execChecks } from "../conformance/exec_checks.ts";
@@ -78,7 +78,7 @@ async function ofSandbox(name: string, trial: Trial, context: Context): Promise<
     return runOnce(await planOf(task, given, context), context);
   };
   const kinds = [execChecks, fileChecks, lifecycleChecks, capabilityChecks];
-  return [...kinds.flatMap((checks) => checks(subject)), ...oracleChecks(attempt)];
+  return [...kinds.flatMap((checks) => checks(subject)), oracleCheck(attempt)];
 }
 
 async function ofSolver(name: string, solver: Solver, trial: Trial, context: Context): Promise<Check[]> {

@@ -13,17 +13,22 @@ export interface Tried {
   events: TrajectoryEvent[];
 }
 
-export function oracleChecks(attempt: (solver: string) => Promise<Tried>): Check[] {
-  return [["golden", "resolved"], ["null", "unresolved"]].map(([solver, verdict]) => ({
-    name: `${solver} is ${verdict} on a small task`,
+export function oracleCheck(attempt: (solver: string) => Promise<Tried>): Check {
+  return {
+    name: "golden and null on a small task",
     async run() {
-      const { record } = await attempt(solver);
-      expect(record.verdict === verdict, `the verdict is ${record.verdict}: ${record.reason}`);
-      for (const { role, removal } of record.sandboxes) {
-        expectSame(removal.status, "confirmed", `the removal of the ${role}'s sandbox`);
+      for (const [solver, verdict] of [["golden", "resolved"], ["null", "unresolved"]]) {
+        const { record } = await attempt(solver);
+        expect(
+          record.verdict === verdict,
+          `${solver} is ${record.verdict}, not ${verdict}: ${record.reason}`,
+        );
+        for (const { role, removal } of record.sandboxes) {
+          expectSame(removal.status, "confirmed", `the removal of the ${role}'s sandbox`);
+        }
       }
     },
-  }));
+  };
 }
 
 export interface SolverTrial {

@@ -1,5 +1,6 @@
 import { messageOf } from "../../core/fault.ts";
 
+const AT_ONCE = 3;
 const CHECK_TIMEOUT_MS = 300_000;
 
 export interface Check {
@@ -36,32 +37,36 @@ export function inTime<T>(work: Promise<T>, ms: number, complaint: string): Prom
   return Promise.race([work, late.promise]).finally(() => clearTimeout(timer));
 }
 
-export async function runChecks(
-  checks: Check[],
-  signal: AbortSignal,
-  onResult: (result: CheckResult) => void,
-): Promise<CheckResult[]> {
-  const results: CheckResult[] = [];
-  let blocked: string | undefined;
-  for (const { name, run, essential } of checks) {
-    const startedAt = Date.now();
-    const over = new AbortController();
-    let [status, detail]: [CheckResult["status"], string | null] = ["passed", null];
-    try {
-      if (blocked) throw new Skipped(blocked);
-      await inTime(
-        Promise.resolve(AbortSignal.any([signal, over.signal])).then(run),
-        CHECK_TIMEOUT_MS,
-        "it did not end",
-      );
-    } catch (error) {
-      over.abort(error);
-      [status, detail] = [error instanceof Skipped ? "skipped" : "failed", messageOf(error)];
-      if (essential) blocked = `"${name}" must pass first`;
-    }
-    signal.throwIfAborted();
-    results.push({ name, status, detail, duration_ms: Date.now() - startedAt });
-    onResult(results.at(-1)!);
+async function runCheck({ name, run }: Check, signal: AbortSignal, blocker?: string): Promise<CheckResult> {
+  signal.throwIfAborted();
+  const startedAt = Date.now();
+  const over = new AbortController();
+  let [status, detail]: [CheckResult["status"], string | null] = ["passed", null];
+  try {
+    if (blocker) throw new Skipped(`"${blocker}" must pass first`);
+    const running = Promise.resolve(AbortSignal.any([signal, over.signal])).then(run);
+    await inTime(running, CHECK_TIMEOUT_MS, "it did not end");
+  } catch (error) {
+    over.abort(error);
+    [status, detail] = [error instanceof Skipped ? "skipped" : "failed", messageOf(error)];
   }
-  return results;
+  return { name, status, detail, duration_ms: Date.now() - startedAt };
+}
+
+/** Runs the essential checks in turn, then the others a few at a time. Results are in the order of `checks`. */
+export async function runChecks(checks: Check[], signal: AbortSignal): Promise<CheckResult[]> {
+  const results = new Map<Check, CheckResult>();
+  let blocker: string | undefined;
+  for (const check of checks.filter(({ essential }) => essential)) {
+    results.set(check, await runCheck(check, signal, blocker));
+    if (results.get(check)!.status === "failed") blocker = check.name;
+  }
+  const queue = checks.filter(({ essential }) => !essential).values();
+  await Promise.all(Array.from({ length: AT_ONCE }, async () => {
+    for (const check of queue) {
+      if (!signal.aborted) results.set(check, await runCheck(check, signal, blocker));
+    }
+  }));
+  signal.throwIfAborted();
+  return checks.map((check) => results.get(check)!);
 }

@@ -6,7 +6,7 @@ import { KEEPER } from "./scripts.ts";
 
 export const MIB = 1024 * 1024;
 const REMOVAL_TIMEOUT_MS = 60_000;
-const POLL_MS = 50;
+const POLL_MS = 20;
 
 export const LABELS = {
   run: "proctor.run",

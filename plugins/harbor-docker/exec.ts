@@ -3,8 +3,9 @@ import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExecRequest, ExecStatus } from "../../core/plugin.ts";
 import { type Api, Refusal } from "./api.ts";
+import { Channel, quote } from "./channel.ts";
 import { frames } from "./frames.ts";
-import { KILLER, LAUNCHER, OOM_KILLS, STARTED } from "./scripts.ts";
+import { KILLER, LAUNCHER, OOM_KILLS, SAY_STARTED, STARTED } from "./scripts.ts";
 
 const KILLED = 128 + 9;
 const SCRIPT_TIMEOUT_MS = 15_000;
@@ -19,6 +20,7 @@ class NotStarted extends Refusal {}
 
 /** Runs commands in one container. */
 export class Executor {
+  readonly channel: Channel;
   #nextMark = 1_000_000;
   #oomEvents = 0;
   #oomKills = 0;
@@ -29,7 +31,9 @@ export class Executor {
     private readonly container: string,
     private readonly env: Record<string, string>,
     private readonly imageEnv: string[],
-  ) {}
+  ) {
+    this.channel = new Channel(api, container, () => this.#restart());
+  }
 
   /** Listens for the memory limit until the signal aborts, so that a command that ends well costs no extra check. */
   async watchMemory(signal: AbortSignal): Promise<void> {
@@ -45,6 +49,7 @@ export class Executor {
   async exec(request: ExecRequest): Promise<ExecStatus> {
     request.signal.throwIfAborted();
     const mark = this.#nextMark++;
+    if (await this.#tryBriefly(request, mark)) return { exitCode: 0, timedOut: false };
     const eventsBefore = this.#oomEvents;
     const stop = new AbortController();
     const signal = AbortSignal.any([request.signal, stop.signal]);
@@ -89,17 +94,39 @@ export class Executor {
     return { exitCode, text: Buffer.concat(output).toString().trim() };
   }
 
-  async #run(command: Command, mark: number, kill?: (exec: string) => Promise<void>): Promise<number> {
-    const { signal, stdin } = command;
+  #launch(command: Command, mark: number) {
     const env = { ...this.env, ...command.env };
     const homeFrom = "HOME" in env
       ? "task"
       : this.imageEnv.some((pair) => pair.startsWith("HOME="))
       ? "image"
       : "user";
+    return { env, args: [String(mark), command.cwd, homeFrom, ...command.argv] };
+  }
+
+  /** Whether the channel ran the command with success. */
+  async #tryBriefly(request: ExecRequest, mark: number): Promise<boolean> {
+    const { brief, root, stdin, signal } = request;
+    if (!brief || root || (stdin && !(stdin instanceof Uint8Array))) return false;
+    const { env, args } = this.#launch(request, mark);
+    const exports = Object.entries(env).map(([name, value]) => `export ${quote(`${name}=${value}`)}; `).join(
+      "",
+    );
+    const output = await this.channel.run(
+      `${exports}set -- ${args.map(quote).join(" ")}${LAUNCHER}`,
+      stdin,
+      signal,
+    );
+    for (const to of ["stdout", "stderr"] as const) if (output?.[to].length) await request[to](output[to]);
+    return output !== undefined;
+  }
+
+  async #run(command: Command, mark: number, kill?: (exec: string) => Promise<void>): Promise<number> {
+    const { signal, stdin } = command;
+    const { env, args } = this.#launch(command, mark);
     const { Id } = await this.api.json<{ Id: string }>("POST", `/containers/${this.container}/exec`, {
       json: {
-        Cmd: ["/bin/sh", "-c", LAUNCHER, "sh", String(mark), command.cwd, homeFrom, ...command.argv],
+        Cmd: ["/bin/sh", "-c", SAY_STARTED + LAUNCHER, "sh", ...args],
         Env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
         WorkingDir: "/",
         // Root gains no capability that the container lacks: a solver may have replaced the shell.
@@ -162,6 +189,7 @@ export class Executor {
   }
 
   async #restart(): Promise<void> {
+    this.channel.close();
     await this.api.json("POST", `/containers/${this.container}/restart`, { query: { t: 0 } });
     this.#oomKills = 0;
   }

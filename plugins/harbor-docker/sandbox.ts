@@ -6,6 +6,7 @@ import { createContainer, LABELS, MIB, removeContainer } from "./container.ts";
 import { Executor } from "./exec.ts";
 import { IMAGE_LABEL, type ImageInfo, type ImageStore, platformOf } from "./image_store.ts";
 import { IDENTITY, SCRATCH } from "./scripts.ts";
+import { tryDownload, tryUpload } from "./transfer.ts";
 
 interface Inspected {
   Id: string;
@@ -22,6 +23,8 @@ interface Inspected {
     SecurityOpt: string[] | null;
   };
 }
+
+const isRoot = (user: string) => /^(0|root|)(:|$)/.test(user);
 
 export class DockerSandbox implements Sandbox {
   /** The container's name. We choose it, so that a container whose creation went unanswered can be removed. */
@@ -42,6 +45,8 @@ export class DockerSandbox implements Sandbox {
     this.id = `proctor-${spec.role}-${randomBytes(8).toString("hex")}`;
     this.workdir = spec.workdir;
     this.#executor = new Executor(api, this.id, spec.env, image.Config?.Env ?? []);
+    // Root can change the very tools that the channel uses.
+    if (spec.rootPowers || isRoot(this.#userName)) this.#executor.channel.close();
   }
 
   static async create(api: Api, store: ImageStore, spec: SandboxSpec, signal: AbortSignal): Promise<Sandbox> {
@@ -94,14 +99,18 @@ export class DockerSandbox implements Sandbox {
 
   upload(dir: string, archive: Bytes): Promise<void> {
     return this.#doing(`copy files to ${dir}`, async () => {
+      const left = await tryUpload(this.#executor.channel, dir, archive, this.#life.signal);
+      if (!left) return;
       const [uid, gid] = (await this.#numericUser()).split(":").map(Number);
-      await this.#put(dir, ownedBy(archive, uid, gid));
+      await this.#put(dir, ownedBy(left, uid, gid));
     });
   }
 
   download(path: string): Promise<Bytes | null> {
     return this.#doing(`read ${path}`, async () => {
       const { signal } = this.#life;
+      const small = await tryDownload(this.#executor.channel, path, signal);
+      if (small) return small;
       try {
         const reply = await this.api.stream("GET", `/containers/${this.id}/archive`, {
           query: { path },
@@ -153,6 +162,7 @@ export class DockerSandbox implements Sandbox {
 
   async remove(): Promise<Removal> {
     this.#life.abort(this.#lost());
+    this.#executor.channel.close();
     const removal = await (this.#removal ??= removeContainer(this.api, this.id));
     if (removal.status !== "confirmed") this.#removal = undefined;
     return removal;
@@ -163,10 +173,14 @@ export class DockerSandbox implements Sandbox {
     return this.api.json("PUT", `/containers/${this.id}/archive`, request);
   }
 
+  get #userName(): string {
+    return this.spec.user ?? this.image.Config?.User ?? "";
+  }
+
   async #numericUser(): Promise<string> {
-    const user = this.spec.user ?? this.image.Config?.User ?? "";
+    const user = this.#userName;
     if (/^\d+:\d+$/.test(user)) return user;
-    if (["", "0", "root"].includes(user)) return "0:0";
+    if (isRoot(user) && !user.includes(":")) return "0:0";
     return await (this.#user ??= this.#executor.script(IDENTITY).then(({ text }) => text));
   }
 

@@ -6,21 +6,23 @@ export const SPARE_HOME = `${SCRATCH}/home`;
 
 /**
  * Process 1, given the lifetime in seconds. Waiting reaps orphans. Nothing inside the container can signal it, and
- * it goes by the clock, so `kill -9 -1` or a failed fork does not end the container early.
+ * it goes by the clock, so `kill -9 -1` or a failed fork does not end the container early. The shell that it
+ * starts on its stdin is the far end of the channel.
  */
 export const KEEPER = `
 trap '' HUP INT QUIT
 exec 3<&0
 clock() { read -r now _ </proc/uptime; now=\${now%.*}; }
-if command -v sleep; then nap() { sleep "$1"; }
+if command -v sleep >/dev/null; then nap() { sleep "$1"; }; /bin/sh <&3 3<&- &
 elif read -t 1 _ </dev/null; [ $? = 1 ]; then nap() { read -t "$1" _ <&3; }
 else nap() { read _ <&3; }
 fi
 clock; end=$((now + $1))
-while [ "$now" -lt "$end" ]; do command eval 'nap $((end - now)) & wait $!'; clock; done`;
+while [ "$now" -lt "$end" ]; do command eval 'nap $((end - now)) & wait $!' 2>/dev/null; clock; done`;
 
-/** The launcher's first byte of output. Without it, what follows is the engine's reason for not starting it. */
+/** An exec's first byte of output. Without it, what follows is the engine's reason for not starting it. */
 export const STARTED = 0x01;
+export const SAY_STARTED = "printf '\\001'";
 
 /**
  * Starts a command, given a mark, a folder, where HOME comes from, and the argv. The mark is set as the limit on
@@ -28,7 +30,6 @@ export const STARTED = 0x01;
  * A user who was handed /root has it as home, since an image built as root keeps its tools' files there.
  */
 export const LAUNCHER = `
-printf '\\001'
 ulimit -x "$1" 2>/dev/null || ulimit -w "$1" 2>/dev/null
 [ "$3" = user ] && [ -O /root ] && HOME=/root
 [ "$3" = task ] || { [ -w "$HOME" ] && [ "$HOME" != / ]; } || export HOME=${SPARE_HOME}

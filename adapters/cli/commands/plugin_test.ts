@@ -62,9 +62,7 @@ export const command: Command<Flags> = {
       const { kind, name: subject } = part;
       const list = await checksOf(part, trial, context);
       context.note(`testing the ${kind} ${subject}: ${list.length} checks`);
-      const results = await runChecks(list, context.signal, ({ name, status }) => {
-        if (process.stderr.isTTY && status === "failed") context.note(`failed: ${name}`);
-      });
+      const results = await runChecks(list, context.signal);
       checks.push(...results.map((result) => ({ kind, subject, ...result })));
     }
     const [passed, failed, skipped] = ["passed", "failed", "skipped"].map((wanted) =>
