@@ -30,7 +30,8 @@ export function same(a: unknown, b: unknown, ignored?: string, depth = 0): boole
   }
   let unmatched = 0;
   for (const key in a) {
-    const [mine, theirs] = [(a as Fields)[key], (b as Fields)[key]];
+    const mine = (a as Fields)[key];
+    const theirs = (b as Fields)[key];
     if (mine !== theirs && key !== ignored && !same(mine, theirs, ignored, depth + 1)) return false;
     unmatched++;
   }

@@ -14,6 +14,8 @@ export interface PiStreamVerdict extends PiVerdict {
 
 const UPDATE = Buffer.from('{"type":"message_update",');
 const AGENT_END = Buffer.from('{"type":"agent_end","messages":[');
+const MESSAGE_START = '{"type":"message_start",';
+const MESSAGE_END = '{"type":"message_end",';
 const BOM = Buffer.from("\ufeff");
 const NOT_JSON = "each line must be one JSON object";
 
@@ -30,6 +32,9 @@ export function createPiValidator(
   let breach: string | undefined;
   /** The long line that is arriving. Updates are never gathered. */
   let long: BoundedJson | undefined;
+  let inUpdate = false;
+  /** The line before, if it started a message. */
+  let opened: { text: string; message: unknown } | undefined;
 
   function refuse(error: unknown): void {
     if (!(error instanceof Breach)) throw error;
@@ -40,12 +45,17 @@ export function createPiValidator(
   function take(bytes: Buffer, start: number, end: number): void {
     if (lines === 1 && startsWith(bytes, start, end, BOM)) start += BOM.length;
     if (end - start <= 2 && session.settled && !bytes.toString("latin1", start, end).trim()) return;
-    const record = parse(bytes, start, end);
+    const text = textOf(bytes, start, end);
+    // Most messages end exactly as they start, and comparing is quicker than parsing.
+    const echoes = opened && text.length === opened.text.length - 2 && text.startsWith(MESSAGE_END) &&
+      text.slice(MESSAGE_END.length) === opened.text.slice(MESSAGE_START.length);
+    const record = echoes ? { type: "message_end", message: opened!.message } : parse(text);
     insist(isFields(record), NOT_JSON);
+    const opens = record.type === "message_start" && text.startsWith(MESSAGE_START);
+    opened = opens ? { text, message: record.message } : undefined;
     session.record(record);
   }
 
-  let inUpdate = false;
   const splitter = new LineSplitter({
     whole(bytes, start, end) {
       lines++;
@@ -72,7 +82,9 @@ export function createPiValidator(
         if (inUpdate) return last ? session.update() : undefined;
         if (first) {
           const repeats = startsWith(bytes, 0, bytes.length, AGENT_END);
-          long = new BoundedJson(repeats ? (item) => session.repeat(parse(item, 0, item.length)) : undefined);
+          long = new BoundedJson(
+            repeats ? (item) => session.repeat(parse(textOf(item, 0, item.length))) : undefined,
+          );
         }
         long!.push(bytes);
         if (!last) return;
@@ -116,9 +128,13 @@ function startsWith(bytes: Buffer, start: number, end: number, prefix: Buffer): 
   return true;
 }
 
-function parse(bytes: Buffer, start: number, end: number): unknown {
+function textOf(bytes: Buffer, start: number, end: number): string {
   const text = bytes.toString("utf8", start, end);
   insist(!text.includes("\ufffd") || isUtf8(bytes.subarray(start, end)), "the stream must be valid UTF-8");
+  return text;
+}
+
+function parse(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
