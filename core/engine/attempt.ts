@@ -4,11 +4,11 @@ import type { Changes } from "../files/file_set.ts";
 import { jsonDocument, sha256 } from "../json.ts";
 import type { PackIdentity, PlannedAttempt } from "../task/plan.ts";
 import { decode } from "../text.ts";
-import { newScope, type Scope, settle } from "./backend.ts";
+import { type Backend, newScope, type Scope, settle } from "./backend.ts";
 import type { Baseline } from "./baseline.ts";
 import { settingOf } from "./equip.ts";
 import { CHECKPOINT, type Ports, type RunStore, type Staging } from "./ports.ts";
-import type { Readiness } from "./readiness.ts";
+import { backendOf, type Readiness } from "./readiness.ts";
 import type {
   AttemptRecord,
   CaptureRecord,
@@ -59,6 +59,7 @@ export class AttemptTry {
   };
   #phase: Phase = "prepare";
   #staging!: Staging;
+  #backend?: Backend;
   #stage?: Stage;
   #baseline?: Baseline;
   #capture?: Capture;
@@ -89,7 +90,7 @@ export class AttemptTry {
     this.#endPhase();
     await settle(this.#scope);
     const snapshot = this.#capture?.snapshot;
-    if (snapshot) await this.run.readiness.prune(this.#stage!.backend, [snapshot]);
+    if (snapshot) await this.run.readiness.prune(this.#backend!, [snapshot]);
   }
 
   #endPhase(): void {
@@ -110,15 +111,16 @@ export class AttemptTry {
     const { spec } = cell.task;
     await this.#restore();
     this.#enter("prepare");
+    this.#backend = await backendOf(cell.configuration, ports);
+    if (this.#backend) this.#use(this.#backend.provided.plugin);
     if (spec.refusal) throw new Fault(spec.refusal.code, spec.refusal.message);
-    if (cell.configuration.sandbox === null) {
+    if (!this.#backend) {
       this.#enter("solve");
       this.#facts.solver = await solveInText(await this.#turn());
       return { verdict: "ungraded", reason: "the solver answers with text alone" };
     }
 
     const stage = this.#stage = (await readiness.stage(cell)).scoped(this.#scope);
-    this.#use(stage.backend.provided.plugin);
     if (spec.check?.kind === "tests") {
       this.#use((await ports.registry.extractor(spec.check.report.format)).plugin);
     }
@@ -147,7 +149,7 @@ export class AttemptTry {
     const { configuration } = this.attempt.cell;
     const { value: solver, plugin } = await ports.registry.solver(configuration.solver);
     this.#use(plugin);
-    const setting = settingOf(configuration, this.#stage?.backend);
+    const setting = settingOf(configuration, this.#backend);
     return { ports, attempt: this.attempt, staging: this.#staging, solver, setting, limits, budget, signal };
   }
 
@@ -264,7 +266,7 @@ export class AttemptTry {
       ...this.#facts,
       error: this.error,
       retries,
-      isolated: stage?.backend.has("isolation") ?? false,
+      isolated: this.#backend?.has("isolation") ?? false,
       image: stage?.image ?? null,
       sandboxes: this.#scope.sandboxes,
       phases: this.#phases,
