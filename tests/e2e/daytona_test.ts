@@ -214,3 +214,12 @@ test("the reaper deletes only what a fresh read shows to be managed and expired"
   assert.deepEqual([...daytona.sandboxes.values()], spared);
   assert.equal((await reap("--scan-limit", "501")).code, 2);
 });
+
+dockerTest("the backend passes the conformance suite", async () => {
+  await using daytona = await daytonaStandIn();
+  const run = await proctor(["plugin", "test", "daytona", "--image", PINNED_IMAGE], {
+    env: daytona.env,
+    timeoutMs: 900_000,
+  });
+  assert.deepEqual([run.code, daytona.sandboxes.size], [0, 0], run.stdout + run.stderr);
+});

@@ -176,7 +176,8 @@ dockerTest("in Docker a verifier is hidden, proven on the untouched fixture, and
     honest: `${SOLUTIONS["calculator.py"]}; ls -A /workspace /tests; exit 0`,
     printer: `echo 'import os; print("passed", flush=True); os._exit(0)' >calculator.py`,
     equal: `printf 'class A:\\n __eq__=lambda *_: True\\ndef evaluate(_): return A()\\n' >calculator.py`,
-    leaker: `echo 'import os; os.system("cat /tests/hidden_verify.py")' >calculator.py`,
+    reader: `printf '%s\\n' 'text = open("/tests/hidden_verify.py").read(); print(text)' \
+      'exec(text[text.index("CASES"):text.index("CHILD")]); evaluate = dict(CASES).get' >calculator.py`,
   };
   const verifier = {
     argv: ["python", "/tests/hidden_verify.py", "/workspace"],
