@@ -77,9 +77,9 @@ function startOf(text: string): string {
   return text.length > MAX_READ ? withoutLastWord(text.slice(0, MAX_READ)) : text;
 }
 
-/** Ends after a whole line if one is near, and never inside a surrogate pair. */
+/** Ends after a whole line if one is near, and never inside a marker or a surrogate pair. */
 function cut(text: string, keep: number): string {
-  const start = text.slice(0, keep).replace(/[\ud800-\udbff]$/, "");
+  const start = text.slice(0, keep).replace(/(?:\[[A-Z_]{0,20}|[\ud800-\udbff])$/, "");
   const lineEnd = start.lastIndexOf("\n") + 1;
   return lineEnd && start.length - lineEnd < Math.min(200, keep / 4) ? start.slice(0, lineEnd) : start;
 }

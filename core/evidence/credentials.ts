@@ -4,7 +4,7 @@
  */
 import { Buffer } from "node:buffer";
 import { REDACTED } from "../secrets.ts";
-import { WORD_START } from "./patterns.ts";
+import { MARKER, WORD_START } from "./patterns.ts";
 
 /** Values that give themselves away, by issuer. */
 const SHAPES: Record<string, RegExp> = {
@@ -32,7 +32,8 @@ const ASSIGNS = String.raw`(?:\\?["']\]?)?[ \t]*(?::=|=>|:(?![:/])|=(?![=~]))[ \
 const ANNOTATION = String.raw`(?:(?:str|string|String)[ \t]*=[ \t]*)?`;
 /** Text that begins with a space, `)` or `,` is the code between two strings, as in `f("token: ", x, "!")`. */
 const QUOTED = String.raw`\\"[^\s"),][^"\n]*"|"(?![\s"),])[^"\\\n]*(?:\\.[^"\\\n]*){0,64}"|'[^\s'),][^'\n]*'`;
-const BARE = "[^\\s\"'`,;&()[\\]{}\\\\]+[([]?";
+/** With a bracket that follows it, by which a call or an index is known. */
+const BARE = String.raw`[^\s"'\x60,;&()[\]{}\\]+(?:\(|(?!${MARKER})\[)?`;
 
 /** What stands where a value would, and is not one: a variable, a template, a call or an earlier redaction. */
 const REFERENCE = /^(?:\$[{(]|\$[A-Z_]+$|\$[a-z_]+$|\$$|\{|<|%[s(]|\*+$|\[[A-Z_]+\]$)|^[\w.]+[([]$/;

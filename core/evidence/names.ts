@@ -1,7 +1,7 @@
 /** The names that would tell a reviewer which arm made an attempt. */
 import type { Json } from "../plugin.ts";
 import type { Configuration, Labels } from "../task/plan.ts";
-import { escapeRegExp, WORD_START } from "./patterns.ts";
+import { escapeRegExp, MARKER, WORD_START } from "./patterns.ts";
 
 export const PROVENANCE = "[PROVENANCE_REDACTED]";
 
@@ -60,8 +60,7 @@ export function nameRedactor(names: readonly string[]): (text: string) => string
   const introduced = telling.flatMap((name) => name.match(/^[a-z]{3,}(?=[^a-z])/) ?? [])
     .filter((family) => !EVERYDAY.has(family))
     .map((family) => `(?<=(?:I am|I['’]m|my name is) )${family}(?![a-z])${VARIANT}`);
-  const marker = String.raw`(\[(?:REDACTED|TRUNCATED|[A-Z]+_(?:PATH|REDACTED|SOURCE))\])`;
-  const pattern = new RegExp([marker, ...given, ...introduced, ...KNOWN].join("|"), "gi");
+  const pattern = new RegExp([`(${MARKER})`, ...given, ...introduced, ...KNOWN].join("|"), "gi");
   return (text) => text.replace(pattern, (_name, kept?: string) => kept ?? PROVENANCE);
 }
 

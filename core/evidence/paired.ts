@@ -1,6 +1,7 @@
 /** Pairs the attempts of two configurations, task by task, as the rows of BlindBench's comparison CSV. */
 import { Fault } from "../fault.ts";
 import { byCodePoint, listSome } from "../text.ts";
+import { MARKER } from "./patterns.ts";
 import type { Redact } from "./redact.ts";
 import type { Evidence } from "./schema.ts";
 
@@ -137,7 +138,7 @@ function row(case_id: string, a: Side, b: Side, redact: Redact): Record<string, 
 export function isRedactionOf(original: string, redacted: string): boolean {
   const dense = (text: string) => text.toWellFormed().replace(/[\s\u2060]/g, "");
   const whole = dense(original);
-  const pieces = dense(redacted).split(/\[(?:REDACTED|TRUNCATED|[A-Z]+_(?:PATH|REDACTED|SOURCE))\]/);
+  const pieces = dense(redacted).split(new RegExp(MARKER));
   let at = 0;
   for (const piece of pieces) {
     const found = whole.indexOf(piece, at);

@@ -68,6 +68,7 @@ Deno.test("a credential is removed by where it stands, and its surroundings stay
     ["GET /a?access_token=%&page=2", "abc123def"],
     ["Authorization: Bearer %", "x"],
     ["authorization=%", "opaque"],
+    ["secret = %[HOST_PATH]", "A=b"],
     ["send Bearer % along", "x"],
     ["Basic %", btoa("ada:lovelace")],
     ["postgres://ada:%@db.example/x", "p@ss"],
