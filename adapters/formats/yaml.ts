@@ -14,9 +14,9 @@ import {
 } from "yaml";
 import { Fault } from "../../core/fault.ts";
 
-export const YAML_LIMITS = {
+const YAML_LIMITS = {
   depth: 32,
-  tokens: 1_000_000,
+  tokens: 750_000,
   /** These two count what aliases expand to. */
   values: 500_000,
   characters: 32 * 1024 * 1024,
@@ -41,7 +41,8 @@ export interface YamlDocument {
 type Refuse = (offset: number, problem: string) => never;
 
 /** Reads one YAML 1.1 document. A breach of the syntax or of a limit is a fault with this `code`. */
-export function parseYaml(source: string, file: string, code: string): YamlDocument {
+export function parseYaml(text: string, file: string, code: string): YamlDocument {
+  const source = text.replace(/\r\n?/g, "\n");
   const lines = new LineCounter();
   const at = (offset: number) => {
     const { line, col } = lines.linePos(offset);
@@ -167,7 +168,7 @@ class Expansion {
   }
 }
 
-export function isMapping(value: unknown): value is Record<string, unknown> {
+function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Bare);
 }
 

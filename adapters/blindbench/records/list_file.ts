@@ -8,9 +8,10 @@ export const MANIFEST_FILE = "manifest.json";
 const BUFFER_CHARACTERS = 1 << 18;
 
 /** A file that is written in pieces beside its place, and takes that place only on `commit`. */
-class Draft implements Disposable {
+export class Draft implements Disposable {
   readonly #staged: string;
   #pending = "";
+  #committed = false;
 
   constructor(readonly path: string) {
     this.#staged = siblingOf(path);
@@ -25,10 +26,11 @@ class Draft implements Disposable {
   commit(ending = ""): void {
     appendFileSync(this.#staged, this.#pending + ending);
     renameSync(this.#staged, this.path);
+    this.#committed = true;
   }
 
   [Symbol.dispose](): void {
-    rmSync(this.#staged, { force: true });
+    if (!this.#committed) rmSync(this.#staged, { force: true });
   }
 }
 

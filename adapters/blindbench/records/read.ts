@@ -7,6 +7,7 @@ import { readLimited } from "../../host/files.ts";
 const MAX_BYTES = 128 * MIB;
 const INVALID = "invalid_artifact";
 
+const ISO_TIME = /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?$/;
 const name = z.string().min(1);
 const words = z.string().nullish();
 const amount = z.number().nullish();
@@ -15,7 +16,10 @@ const mapping = z.record(z.string(), z.unknown());
 const evalRecordSchema = z.strictObject({
   version: z.literal("1"),
   id: name,
-  timestamp: z.iso.datetime({ offset: true, local: true, error: "must be an ISO 8601 date and time" }),
+  timestamp: z.string().refine(
+    (time) => ISO_TIME.test(time) && !isNaN(Date.parse(time)),
+    "must be an ISO 8601 time",
+  ),
   model: name,
   provider: name,
   input: z.strictObject({

@@ -4,12 +4,11 @@ import { providerOf } from "../../../core/evidence/bundle.ts";
 import { outcomesOf } from "../../../core/evidence/gate.ts";
 import { evidenceTime } from "../../../core/evidence/time.ts";
 import { jsonDocument, sha256 } from "../../../core/json.ts";
-import { writeAtomic } from "../../host/files.ts";
 import { attemptPath, RESULTS_DIR } from "../../store/layout.ts";
 import type { Run } from "../../store/run.ts";
 import { described, executionOf, type ManifestHead, storedResult } from "./entry.ts";
 import { bundleRecord, localRecord } from "./eval_record.ts";
-import { ListDocument, MANIFEST_FILE, writeRecordFiles } from "./list_file.ts";
+import { Draft, ListDocument, MANIFEST_FILE, writeRecordFiles } from "./list_file.ts";
 
 /** Exports a run's sealed attempts as Mogil Bench's files, holding one attempt in memory at a time. */
 export async function writeRunRecords(run: Run) {
@@ -34,7 +33,8 @@ export async function writeRunRecords(run: Run) {
       }
       const result = { ...described(record), execution: executionOf(record) };
       const raw_artifact = `${RESULTS_DIR}/${resultName(record, run.attempts, taken)}.json`;
-      await writeAtomic(join(run.root, raw_artifact), jsonDocument(storedResult(result)));
+      using file = new Draft(join(run.root, raw_artifact));
+      file.commit(jsonDocument(storedResult(result)));
       const { id, task_id, configuration_id, execution: { status } } = result;
       manifest.add({ id, task_id, configuration_id, status, raw_artifact });
       yield localRecord(head, result);

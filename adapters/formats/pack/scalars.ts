@@ -38,3 +38,11 @@ export function optional<T extends z.ZodType>(schema: T) {
 export function mapping<Shape extends z.ZodRawShape>(shape: Shape) {
   return text(z.strictObject(shape));
 }
+
+/** A long list is read only as far as its first wrong item, so that a flood of mistakes costs no memory. */
+export function list<T extends z.ZodArray>(schema: T) {
+  return z.preprocess((given) => {
+    if (!Array.isArray(given) || given.length < 100) return given;
+    return given.slice(0, given.findIndex((item) => !z.validate(schema.element, item)) + 1 || given.length);
+  }, schema);
+}

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { flag, ID, id, mapping, number, optional, someText, text } from "./scalars.ts";
+import { flag, ID, id, list, mapping, number, optional, someText, text } from "./scalars.ts";
 
 export const PRIVACY_CLASSES = ["public", "internal", "confidential", "pii", "phi"] as const;
 
 const argument = text(z.string().regex(/^[^\0]*$/, "must not hold a NUL character"));
-const argv = z.array(argument).min(1);
+const argv = list(z.array(argument).min(1));
 const seconds = (most: number, usual: number) => number(z.number().positive().max(most)).default(usual);
 const megabytes = (least: number, most: number) => number(z.int().min(least).max(most).multipleOf(1024));
 const routeName = text(
@@ -39,8 +39,10 @@ const policy = mapping({
   memory_mb: megabytes(1024, 262144),
   storage_mb: megabytes(4096, 1048576),
   network_mode: text(z.enum(["no-network", "allowlist"])),
-  allowed_hosts: z.array(text(z.string().regex(/^[^/@,\s]{1,253}$/, "must be one host name, not a URL")))
-    .max(64).default([]),
+  allowed_hosts: list(
+    z.array(text(z.string().regex(/^[^/@,\s]{1,253}$/, "must be one host name, not a URL")))
+      .max(64),
+  ).default([]),
   secret_refs: z.record(
     z.string().regex(/^[A-Z][A-Z0-9_]*$/),
     text(
@@ -54,7 +56,7 @@ const policy = mapping({
 /** Values stay text, as on the command line: the plugin that owns an option knows its type. */
 const word = text(z.string());
 const optionValue = z.union(
-  [word, z.array(word), z.record(z.string(), word)],
+  [word, list(z.array(word)), z.record(z.string(), word)],
   "must be a value, list or mapping",
 );
 const optionGroup = z.record(z.string(), optionValue);
@@ -86,8 +88,8 @@ export const packSchema = mapping({
   description: text(z.string()).default(""),
   allow_commands: flag.default(false),
   allow_agents: flag.default(false),
-  tasks: z.array(task).min(1),
-  configurations: z.array(configuration).min(1),
+  tasks: list(z.array(task).min(1)),
+  configurations: list(z.array(configuration).min(1)),
 });
 
 export type Pack = z.output<typeof packSchema>;

@@ -21,6 +21,7 @@ Deno.test("a mock pack has Mogil Bench's ids, however it was typed or saved", as
     const text of [
       MOCK,
       MOCK.replaceAll('"1"', "1"),
+      MOCK.replaceAll("\n", "\r"),
       `\ufeff---\n${MOCK.replaceAll("\n", "\r\n\r\n")}---\n`,
       MOCK.replace("prompt: hi", "prompt: hi, timeout_seconds: '30', fixture: ~"),
       MOCK.replace("prompt: hi", "prompt: hi, timeout_seconds: 036, bundle: null"),

@@ -25,6 +25,7 @@ Deno.test("a pack that breaks a rule is refused with the line, the column and th
       [{ version: 2 }, 'p.yaml:1:10: version must be "1", not "2"'],
       [{ id: "-x" }, "p.yaml:2:5: id must start with a letter or digit"],
       [{ description: null }, "description must be a string, not null"],
+      [{ tasks: [task(), ...Array(50_000).fill({})] }, "tasks[1].id is missing"],
       [{ tasks: [] }, "tasks must not be empty"],
       [{ allow_agents: "perhaps" }, "allow_agents must be true or false"],
       [withTask({ lane: undefined, lanes: "x" }), 'p.yaml:11:5: tasks[0]: unknown key "lanes"'],
