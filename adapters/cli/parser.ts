@@ -55,7 +55,7 @@ export async function parse(argv: string[], version: string): Promise<Parsed> {
     .exitOverride();
   addFlags(program, GLOBAL_FLAGS);
   const examples = (lines: string[]) => `\nExamples:\n${lines.map((line) => `  proctor ${line}`).join("\n")}`;
-  program.addHelpText("after", examples(["doctor", "init --example --dest examples", "run --help"]));
+  program.addHelpText("after", examples(["doctor", "init --example", "run --help"]));
 
   const wanted = nameIn(argv);
   let parsed: Parsed | undefined;
