@@ -66,35 +66,28 @@ export async function deriveTests(
     throw broken(`patch.diff does not apply (${fixRejected})`, "make it against repo/");
   }
 
-  const run = async (changes: Changes, side: string, round: number) => {
-    note(`running the tests ${side} the fix (${round} of ${repeat})`);
-    const outcome = await stage.check(changes);
-    if (outcome.fault) throw outcome.fault;
-    return outcome;
+  // One side's runs follow each other: taking turns would make a test that passes every other time look fixed.
+  const runSide = async (side: "with" | "without", changes: Changes, onTimeout: string) => {
+    const runs: TestResult[][] = [];
+    for (let round = 1; round <= repeat; round++) {
+      note(`running the tests ${side} the fix (${round} of ${repeat})`);
+      const { fault, record, reason, results, log } = await stage.check(changes);
+      if (fault) throw fault;
+      if (record.timed_out) throw broken(`${side} the fix, ${reason}`, onTimeout);
+      if (side === "with" && round === 1 && !results.some(({ status }) => status === "passed")) {
+        for (const line of lastLines(decode(log), 20).split("\n")) note(`  | ${line}`);
+        const found = results.length ? "no test passes" : "the test command reports no test";
+        throw broken(`with the fix, ${found}`, "correct tests.command, tests.report or the image");
+      }
+      runs.push(results);
+    }
+    return runs;
   };
-  const [before, after]: TestResult[][][] = [[], []];
-  for (let round = 1; round <= repeat; round++) {
-    const fixed = await run(stage.fix, "with", round);
-    if (fixed.record.timed_out) {
-      throw broken(`with the fix, ${fixed.reason}`, "raise verifier.timeout_seconds");
-    }
-    if (!fixed.results.length || (round === repeat && ![...after.flat(), ...fixed.results].some(isPass))) {
-      for (const line of lastLines(decode(fixed.log), 20).split("\n")) note(`  | ${line}`);
-      const found = fixed.results.length ? "no test passes" : "the test command reports no test";
-      throw broken(`with the fix, ${found}`, "correct tests.command, tests.report or the image");
-    }
-    after.push(fixed.results);
-    const unfixed = await run(new Map(), "without", round);
-    if (unfixed.record.timed_out) {
-      throw broken(`without the fix, ${unfixed.reason}`, "give the tests a time limit of their own");
-    }
-    before.push(unfixed.results);
-  }
+  const after = await runSide("with", stage.fix, "raise verifier.timeout_seconds");
+  const before = await runSide("without", new Map(), "give the tests a time limit of their own");
 
   const derived = sortTests(before, after);
   if (derived.fail_to_pass.length) return derived;
   const flaky = derived.flaky.length ? `, apart from the flaky ${listSome(derived.flaky)}` : "";
   throw broken(`no test fails without the fix and passes with it${flaky}`, "add a test that shows the fault");
 }
-
-const isPass = ({ status }: TestResult) => status === "passed";
