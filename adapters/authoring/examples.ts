@@ -1,20 +1,31 @@
+import { join } from "node:path";
 import { Fault } from "../../core/fault.ts";
-import { fileOf, writeNewFolder } from "../formats/bundle/write.ts";
+import { fileOf, requireFreeFolder, writeNewFolder } from "../formats/bundle/write.ts";
 import { EXAMPLE_FILES } from "./example_files.ts";
 
-/** Writes one example as `dest`, or, without a name, bundles/ and packs/ into it. Returns the paths in `dest`. */
-export async function writeExamples(name: string | undefined, dest: string): Promise<string[]> {
-  const paths = Object.keys(EXAMPLE_FILES);
-  const folders = new Map(paths.map((path) => {
-    const [folder, example] = /^(?:bundles\/)?([^/]+)\//.exec(path)!;
-    return [example, folder];
+export interface WrittenExample {
+  name: string;
+  dir: string;
+  files: number;
+}
+
+/**
+ * Writes one example, or all of them, at the paths that they have in proctor's repository, below `dest` or the
+ * working directory. An example that is given both a name and a `dest` becomes that folder.
+ */
+export async function writeExamples(name?: string, dest?: string): Promise<WrittenExample[]> {
+  const all = Map.groupBy(Object.keys(EXAMPLE_FILES), (path) => /^(?:bundles\/)?[^/]+/.exec(path)![0]);
+  const examples = [...all].map(([folder, paths]) => ({
+    name: folder.replace("bundles/", ""),
+    dir: name && dest ? dest : join(dest ?? ".", folder),
+    files: paths.map((path) => fileOf(path.slice(folder.length + 1), EXAMPLE_FILES[path])),
   }));
-  const folder = name === undefined ? "" : folders.get(name);
-  if (folder === undefined) {
-    throw new Fault("usage", `there is no example "${name}"; choose from ${[...folders.keys()].join(", ")}`);
+  const chosen = examples.filter((example) => name === undefined || example.name === name);
+  if (!chosen.length) {
+    const names = examples.map((example) => example.name).join(", ");
+    throw new Fault("usage", `there is no example "${name}"; choose from ${names}`);
   }
-  const files = paths.filter((path) => path.startsWith(folder))
-    .map((path) => fileOf(path.slice(folder.length), EXAMPLE_FILES[path]));
-  await writeNewFolder(dest, files);
-  return files.map(({ path }) => path);
+  for (const { dir } of chosen) await requireFreeFolder(dir);
+  for (const { dir, files } of chosen) await writeNewFolder(dir, files);
+  return chosen.map((example) => ({ ...example, files: example.files.length }));
 }

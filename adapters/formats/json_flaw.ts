@@ -1,4 +1,6 @@
 export const MAX_DEPTH = 128;
+/** Each value costs far more memory once parsed than its few bytes suggest. */
+const MAX_VALUES = 2_000_000;
 
 export interface Flaw {
   at: number;
@@ -9,11 +11,12 @@ const SCALAR = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})/y;
 
 /**
- * The first place where `text` is not JSON, repeats a key or nests too deeply. `JSON.parse` accepts the last two,
- * and says where the first is only in some runtimes.
+ * The first place where `text` is not JSON, repeats a key or is past a limit. `JSON.parse` checks only the first,
+ * and says where only in some runtimes.
  */
 export function findJsonFlaw(text: string): Flaw | undefined {
   let at = 0;
+  let values = 0;
   const flaw = (problem: string, place = at): Flaw => ({ at: place, problem });
   const expected = (what: string): Flaw => {
     if (at >= text.length) return flaw(`expected ${what}, but the text ends; complete the JSON`);
@@ -59,6 +62,7 @@ export function findJsonFlaw(text: string): Flaw | undefined {
 
   function value(depth: number): Flaw | undefined {
     const open = peek();
+    if (++values > MAX_VALUES) return flaw(`more than ${MAX_VALUES} values in one document; split it`);
     if (open === '"') return string();
     if (open !== "{" && open !== "[") return take(SCALAR) ? undefined : expected("a value");
     if (depth >= MAX_DEPTH) return flaw(`nested more than ${MAX_DEPTH} levels deep; flatten it`);

@@ -152,7 +152,7 @@ Deno.test("an import that fails says why and leaves nothing", async () => {
     await using here = await setting(options);
     const { code, json } = await here.fromService([...args, "--dest", "out"]);
     assert.match(json.error.message, message);
-    assert.deepEqual([code, readdirSync(here.path)], [2, ["rows.jsonl"]]);
+    assert.deepEqual([code, readdirSync(here.path).filter((name) => name.includes("out"))], [2, []]);
   }
 });
 

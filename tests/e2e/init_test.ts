@@ -16,7 +16,7 @@ const listsOf = (dir) => {
 Deno.test("the executable alone writes out every example, and each bundle is sound", async () => {
   using dir = folder();
   const cwd = dir.path;
-  assert.equal((await proctor(["init", "--example", "--dest", "."], { cwd })).code, 0);
+  assert.equal((await proctor(["init", "--example"], { cwd })).code, 0);
   for (const name of ["bundles", "packs"]) {
     const skip = (path) => path.endsWith("__pycache__");
     const [written, shipped] = await Promise.all(
@@ -40,9 +40,9 @@ Deno.test("init refuses what it would ignore or overwrite, and writes nothing", 
   using dir = folder({ "taken/file": "" });
   const cases = [
     [[], /needs a bundle/],
-    [["--example"], /give --dest/],
+    [["--from-commit", "HEAD"], /give --dest/],
     [["--example", "nope", "--dest", "x"], /choose from example-js, example-mini, packs/],
-    [["--example", "--dest", "taken"], /already exists/],
+    [["--example", "packs", "--dest", "taken"], /already exists/],
     [["--example", "--from-commit", "HEAD", "--dest", "x"], /cannot go with/],
     [["taken", "--offset", "1"], /--offset does not apply/],
     [["taken"], /has no task.json/],

@@ -1,4 +1,4 @@
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { plural } from "../../../core/text.ts";
 import type { Command, Outcome } from "../command.ts";
 import { INIT_FLAGS, type InitFlags, modeOf } from "../init/flags.ts";
@@ -8,7 +8,7 @@ export const command: Command<InitFlags> = {
   flags: INIT_FLAGS,
   examples: [
     "init bundles/example-mini",
-    "init --example --dest examples",
+    "init --example",
     "init --from-commit HEAD --repo ../shop --dest tasks/refunds",
     "init tasks/refunds --derive-tests",
     "init --from-dataset --offset 0 --dest tasks/pro-0",
@@ -25,20 +25,20 @@ export const command: Command<InitFlags> = {
       case "fromDataset":
         return (await import("../init/dataset.ts")).initFromDataset(flags, context);
       case "example":
-        return initExample(flags.example === true ? undefined : flags.example, flags.dest!);
+        return initExample(flags.example === true ? undefined : flags.example, flags.dest);
     }
   },
 };
 
-async function initExample(name: string | undefined, dest: string): Promise<Outcome> {
-  const files = await (await import("../../authoring/examples.ts")).writeExamples(name, dest);
-  const next = name === "packs"
-    ? `pack list ${dest}`
-    : `run ${
-      name ? dest : join(dest, "bundles/example-mini")
-    } --solver golden --sandbox local --allow-commands`;
+async function initExample(name: string | undefined, dest: string | undefined): Promise<Outcome> {
+  const examples = await (await import("../../authoring/examples.ts")).writeExamples(name, dest);
+  const first = examples.find((example) => example.name === "example-mini") ?? examples[0];
+  const next = first.name === "packs"
+    ? `pack list ${first.dir}`
+    : `run ${first.dir} --solver golden --sandbox local --allow-commands`;
+  const written = examples.map(({ dir, files }) => `Wrote ${plural(files, "file")} to ${dir}`);
   return {
-    json: { dest: resolve(dest), files },
-    text: `Wrote ${plural(files.length, "file")} to ${dest}\nTry: proctor ${next}`,
+    json: { examples: examples.map((example) => ({ ...example, dir: resolve(example.dir) })) },
+    text: [...written, `Try: proctor ${next}`].join("\n"),
   };
 }

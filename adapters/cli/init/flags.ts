@@ -28,7 +28,7 @@ export interface InitFlags extends StageFlags {
 }
 
 export const INIT_FLAGS: Record<string, Flag> = {
-  "--dest <dir>": { description: "The new or empty folder to write" },
+  "--dest <dir>": { description: "The new or empty folder to write (for --example, default: .)" },
   ...STAGE_FLAGS,
   "--pin": { description: "Write the image's registry digest into task.json" },
   "--derive-tests": { description: "Rewrite both test lists from runs without and with the fix" },
@@ -124,7 +124,9 @@ export function modeOf(bundle: string | undefined, flags: InitFlags): Mode {
   if (writes && bundle !== undefined) {
     throw usage(`${spelt(mode)} writes a new folder; give it as --dest ${bundle}`);
   }
-  if (writes && !flags.dest) throw usage(`${spelt(mode)} needs a folder to write; give --dest DIR`);
+  if (writes && mode !== "example" && !flags.dest) {
+    throw usage(`${spelt(mode)} needs a folder to write; give --dest DIR`);
+  }
   const stray = Object.values(TAKES).flat().find((name) => given(name) && !TAKES[mode].includes(name));
   if (stray) {
     throw usage(

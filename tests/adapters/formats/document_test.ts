@@ -17,6 +17,7 @@ Deno.test("bad JSON is named by line, column and cause", () => {
     ['{"a": "C:\\dir"}', /^f:1:10: a string holds an unknown escape/],
     ['{"a": "x\n"}', /^f:1:9: a string holds a line break/],
     ['{"a": 1 "b": 2}', /^f:1:9: expected "," or "}"/],
+    [`[${"[],".repeat(2_000_000)}[]]`, /more than 2000000 values/],
     ["{} {}", /^f:1:4: expected the end/],
     ["[".repeat(1_000_000), /^f:1:129: nested more than 128 levels/],
   ];
