@@ -5,22 +5,6 @@ import { looksLikeTest, testLocator } from "./test_files.ts";
 import { findDefinitions } from "./tripwire/plant.ts";
 
 /**
- * The repository's files that hold declared tests. They are withheld and restored like hidden files. Source
- * with tests inside it (doctests, Rust modules) and files that the fix changes stay with the solver.
- */
-export function gradedTestFiles(
-  check: Check | null,
-  paths: Iterable<string>,
-  fixPaths: Iterable<string>,
-): string[] {
-  if (check?.kind !== "tests") return [];
-  const locate = testLocator(paths);
-  const files = new Set([...check.fail_to_pass, ...check.pass_to_pass].flatMap(locate));
-  for (const path of fixPaths) files.delete(path);
-  return [...files];
-}
-
-/**
  * The repository's files that hold declared tests, found by the path in an id or else by the test's name. They
  * are withheld and restored like hidden files. Source with tests inside it (doctests, Rust modules) and files
  * that the fix changes stay with the solver.

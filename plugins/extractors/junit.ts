@@ -15,13 +15,14 @@ interface Case {
 export async function readJunit(context: ExtractContext): Promise<Found[]> {
   const modules = pythonModules(context.paths);
   const found: Found[] = [];
+  const fileless = namesInFiles(context);
   for (const report of context.reports) {
     for (const test of await parse(decode(report))) {
       const { id, aliases } = namesOf(test, modules, context.workdir);
       const { name = "", classname = "" } = test.attributes;
       found.push({
         id,
-        aliases: [...aliases, ...[".", "::", "#", " "].map((joint) => classname + joint + name), name],
+        aliases: [...aliases, ...fileless.get(id) ?? [], ...[".", "::", "#", " "].map((joint) => classname + joint + name), name],
         status: test.status,
         ...durationFrom(test.attributes.time, 1000),
         ...messageFrom(test.message),
@@ -29,6 +30,12 @@ export async function readJunit(context: ExtractContext): Promise<Found[]> {
     }
   }
   return found;
+}
+
+/** node:test and Mocha may report no file. Maps the rest of each declared id that starts with one to that id. */
+function namesInFiles({ declared }: ExtractContext): Map<string, string[]> {
+  const file = /^\S+\.[cm]?[jt]sx?( > |::)/;
+  return Map.groupBy(declared.filter((id) => file.test(id)), (id) => id.replace(file, "").replaceAll("::", " > "));
 }
 
 /** A report that is cut short or wrongly nested gives nothing. Entities of its own are never expanded. */
@@ -87,6 +94,8 @@ function namesOf({ attributes, suites }: Case, modules: Map<string, string>, wor
   if (/\.[cm]?[jt]sx?$/.test(classname) && !modules.has(classname)) {
     return javascriptNames(classname, name.split(" > "));
   }
+  // Mocha joins the suites' titles with spaces.
+  if (suites[0] === "Mocha Tests") return javascriptNames(undefined, classname ? [classname, name] : [name]);
   if (!classname) return { id: modules.get(name) ?? name, aliases: [] };
   const parts = classname.split(".");
   for (let length = parts.length; length > 0; length--) {

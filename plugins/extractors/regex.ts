@@ -3,7 +3,7 @@ import { linesOf } from "./output.ts";
 import { STATUS_NAMES, statusFrom } from "./statuses.ts";
 
 const MAX_LINE = 4096;
-const TIME_LIMIT_SECONDS = 10;
+const TIME_LIMIT_SECONDS = 8;
 
 const STATUS = "(?<status>PASS(?:ED)?|FAIL(?:ED)?|ERROR|SKIP(?:PED)?|XFAIL|XPASS)";
 const DEFAULT_PATTERNS = [

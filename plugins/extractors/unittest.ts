@@ -46,7 +46,8 @@ export function readUnittest(context: ExtractContext): Found[] {
       if (/^[\w.]*(Error|Exception)\b/.test(line)) Object.assign(failure, messageFrom(line));
     } else {
       for (const [, method, owner] of line.matchAll(STARTED)) {
-        run.push(current = { ...namesOf(method, owner, files), status: "error" });
+        const names = namesOf(method, owner, files);
+        if (names.id !== current?.id) run.push(current = { ...names, status: "error" });
       }
       if (!current) continue;
       const docstring = lines[at - 1]?.endsWith(")") && /^(.+?) \.\.\. /.exec(line);

@@ -1,0 +1,76 @@
+/**
+ * Runs real test runners (all, or those named; they must be on PATH) on the projects of
+ * tests/support/runner_projects.ts. It stores their output for the extractors' tests, then has the compiled
+ * binary prove each project as a task, tripwire included.
+ */
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { homedir, hostname } from "node:os";
+import { join } from "node:path";
+import { gitDiffer } from "../adapters/host/differ.ts";
+import { fileSetOf } from "../core/files/file_set.ts";
+import { encode } from "../core/text.ts";
+import { folder, proctor, ROOT } from "../tests/support/cli.ts";
+import { RUNNER_PROJECTS } from "../tests/support/runner_projects.ts";
+
+const TOOL_VARIABLES = ["PATH", "HOME", "RUSTUP_HOME", "CARGO_HOME", "JAVA_HOME"];
+const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => TOOL_VARIABLES.includes(name)));
+
+function record(name, { source, tests, command, path = "report" }) {
+  using project = folder({ ...source, ...tests });
+  const [program, ...args] = command.replace("{report}", path).split(" ");
+  const run = spawnSync(program, args, { cwd: project.path, env, encoding: "utf8" });
+  if (run.error) throw run.error;
+  const report = join(project.path, path);
+  const files = !existsSync(report)
+    ? []
+    : statSync(report).isDirectory()
+    ? readdirSync(report).map((file) => join(report, file))
+    : [report];
+  const scrubbed = (text) =>
+    text.replace(/<properties>.*?<\/properties>/gs, "<properties/>").replaceAll(project.path, "/app")
+      .replace(/(\/[\w.-]+)+\/node_modules\//g, "/node_modules/")
+      .replaceAll(homedir(), "~").replaceAll(`"${hostname()}"`, '"host"').replace(/https?:\/\/[^\s"\\]+/g, "URL");
+  const reports = files.map((file) => scrubbed(readFileSync(file, "utf8")));
+  const [stdout, stderr] = [run.stdout, run.stderr].map((text) => reports.length ? "" : scrubbed(text));
+  const recording = `${JSON.stringify({ reports, stdout, stderr }, null, 2)}\n`;
+  writeFileSync(join(ROOT, `tests/plugins/extractors/recorded/${name}.json`), recording);
+}
+
+async function prove(name, { source, tests, command, format, path, expected }) {
+  const [[file, text]] = Object.entries(source);
+  const entry = (content) => ({ path: file, kind: "file", mode: 0o644, content: encode(content) });
+  const fix = new Map([[file, entry(text.replace("a - b", "a + b"))]]);
+  const ids = Object.keys(expected);
+  const under = (prefix, files) => Object.entries(files).map(([path, content]) => [prefix + path, content]);
+  using bundle = folder({
+    "description.md": "Make `add` add.\n",
+    "patch.diff": await gitDiffer.diff(fileSetOf([entry(text)]), fix),
+    "task.json": JSON.stringify({
+      version: 1,
+      id: name,
+      image: { ref: "unused" },
+      repo: { source: "repo" },
+      env,
+      tests: {
+        command: command.split(" "),
+        report: { format, path },
+        fail_to_pass: ids.slice(0, 1),
+        pass_to_pass: ids.filter((id) => expected[id] === "passed"),
+      },
+    }),
+    ...Object.fromEntries([...under("repo/", source), ...under("hidden/", tests)]),
+  });
+  const local = [bundle.path, "--sandbox", "local", "--allow-commands", "--json"];
+  const { json } = await proctor(["validate", "--with-gold", ...local], { cwd: bundle.path });
+  const sabotaged = await proctor(["run", "--solver", "sabotage", ...local], { cwd: bundle.path });
+  const problem = json.error?.message ?? json.tasks[0].tripwire.reason ??
+    (sabotaged.code === 1 ? undefined : `sabotage: ${sabotaged.stderr}`);
+  process.stdout.write(`${name}: ${problem ?? "valid, with a tripwire; sabotage breaks it"}\n`);
+  if (problem) process.exitCode = 1;
+}
+
+for (const name of Deno.args.length ? Deno.args : Object.keys(RUNNER_PROJECTS)) {
+  record(name, RUNNER_PROJECTS[name]);
+  await prove(name, RUNNER_PROJECTS[name]);
+}
