@@ -1,9 +1,10 @@
-import { randomUUID } from "node:crypto";
-import { createReadStream } from "node:fs";
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { Buffer } from "node:buffer";
 import { basename, dirname, join } from "node:path";
 import { errnoOf, Fault, messageOf } from "../../core/fault.ts";
+
+const CHUNK_BYTES = 4096;
 
 export type Content =
   | string
@@ -13,7 +14,7 @@ export type Content =
 
 /** A hidden name beside `path`, for what will be renamed to it. */
 export function siblingOf(path: string): string {
-  return join(dirname(path), `.${basename(path).slice(0, 100)}.${randomUUID()}.tmp`);
+  return join(dirname(path), `.${basename(path).slice(0, 100)}.${crypto.randomUUID()}.tmp`);
 }
 
 /** Readers see the old file or the whole new one. Makes missing folders. */
@@ -45,21 +46,30 @@ export function unreadable(path: string, error: unknown): Fault {
   return new Fault("unreadable_file", `${path} ${problem}`, { cause: error });
 }
 
-/** Reads a user's file, or a pipe, and stops at the limit. */
-export async function readLimited(path: string, maxBytes: number): Promise<Uint8Array> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
+/** Stops one chunk past the limit, since a pipe or a device does not say how long it is. */
+function readUpTo(path: string, maxBytes: number): Uint8Array | undefined {
+  const fd = openSync(path, "r");
   try {
-    for await (const chunk of createReadStream(path)) {
-      size += chunk.length;
-      if (size > maxBytes) break;
-      chunks.push(chunk);
+    const { size } = fstatSync(fd);
+    if (size > maxBytes) return undefined;
+    const chunks: Uint8Array[] = [];
+    for (let total = 0; total <= maxBytes;) {
+      const chunk = Buffer.allocUnsafe(Math.max(size - total, CHUNK_BYTES));
+      const length = readSync(fd, chunk);
+      if (!length) return Buffer.concat(chunks);
+      chunks.push(chunk.subarray(0, length));
+      total += length;
     }
-  } catch (error) {
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Reads a user's file, or a pipe, and refuses one that is over the limit. */
+export async function readLimited(path: string, maxBytes: number): Promise<Uint8Array> {
+  const bytes = await Promise.try(readUpTo, path, maxBytes).catch((error) => {
     throw unreadable(path, error);
-  }
-  if (size > maxBytes) {
-    throw new Fault("too_large", `${path} is over the limit of ${maxBytes / 2 ** 20} MiB; make it smaller`);
-  }
-  return Buffer.concat(chunks);
+  });
+  if (bytes) return bytes;
+  throw new Fault("too_large", `${path} is over the limit of ${maxBytes / 2 ** 20} MiB; make it smaller`);
 }
