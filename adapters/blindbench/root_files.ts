@@ -16,7 +16,7 @@ import { Fault } from "../../core/fault.ts";
 import { jsonDocument, sortedJson } from "../../core/json.ts";
 import { siblingOf } from "../host/files.ts";
 
-export const LEFT_OUT_FILE = "evidence-left-out.json";
+const LEFT_OUT_FILE = "evidence-left-out.json";
 
 export interface LeftOut {
   attempt_id: string;

@@ -1,11 +1,11 @@
 /** The documents of an attempt's bundle. Their names are Mogil Bench's; what they say is proctor's own. */
-import type { AttemptRecord, SandboxRecord } from "../engine/record.ts";
+import type { AttemptRecord } from "../engine/record.ts";
 import { type FileSet, NO_FILES } from "../files/file_set.ts";
 import { digest, Float, jsonDocument, sortedJson } from "../json.ts";
 import type { Effective, Network } from "../plugin.ts";
 import type { Task } from "../task/task.ts";
 import { byCodePoint } from "../text.ts";
-import { type Facts, outcomesOf, type Rewards, rewardsOf, sandboxOf } from "./gate.ts";
+import { type Facts, hasSecretReferences, outcomesOf, type Rewards, rewardsOf, sandboxOf } from "./gate.ts";
 import { workspaceManifests } from "./manifests.ts";
 import { evidenceTime } from "./time.ts";
 
@@ -126,7 +126,7 @@ function environment(facts: Facts, { spec }: Task) {
       storage_mb: requested.limits.storage_mb ?? null,
       ...networkFields(requested.network),
       verifier_network_mode: networkFields((verifier?.requested ?? spec.verifier).network)?.network_mode,
-      secret_transport: secretTransport(solver, facts),
+      secret_transport: secretTransport(facts),
       delete: true,
       mounts: [],
     },
@@ -134,11 +134,8 @@ function environment(facts: Facts, { spec }: Task) {
   };
 }
 
-function secretTransport(solver: SandboxRecord | undefined, facts: Facts): string {
-  const created = solver?.effective?.receipt?.create_parameters as
-    | { secret_references_attached?: boolean }
-    | undefined;
-  if (created?.secret_references_attached) return "restricted_reference";
+function secretTransport(facts: Facts): string {
+  if (hasSecretReferences(facts)) return "restricted_reference";
   if (typeof facts.solver?.requests === "number") return "host_gateway";
   return facts.isolated || !facts.configuration.model ? "none" : "host_environment";
 }

@@ -47,10 +47,19 @@ export function sandboxOf(facts: Facts, role: "solver" | "verifier"): SandboxRec
   return facts.sandboxes.findLast((sandbox) => sandbox.role === role);
 }
 
-/** Whether no model had a part in the attempt, so that it tests the harness and not an agent. */
-export function isFixture({ configuration, solver }: Facts): boolean {
+/** Whether the backend itself gave the solver's sandbox credentials, so that no request passed the gateway. */
+export function hasSecretReferences(facts: Facts): boolean {
+  const created = sandboxOf(facts, "solver")?.effective?.receipt?.create_parameters;
+  return (created as { secret_references_attached?: unknown } | undefined)?.secret_references_attached ===
+    true;
+}
+
+/** Whether no model had a part in the attempt. A pack names one even for a solver that calls none. */
+function isFixture(facts: Facts): boolean {
+  const { configuration, solver } = facts;
   if (configuration.model === null || solver?.oracle) return true;
-  return solver !== null && solver.trajectory === null && solver.requests === 0;
+  return solver !== null && !solver.trajectory && !solver.requests && !solver.usage &&
+    !hasSecretReferences(facts);
 }
 
 /** Why an isolated attempt falls short of the gate, as far as its record shows. */

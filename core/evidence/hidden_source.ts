@@ -1,6 +1,6 @@
 import { REDACTED } from "../secrets.ts";
 
-export const HIDDEN = "[HIDDEN_SOURCE]";
+const HIDDEN = "[HIDDEN_SOURCE]";
 
 /** Shorter lines, such as `else:` or `x = 1`, belong to every program. */
 const SHORTEST = 8;

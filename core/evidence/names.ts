@@ -3,7 +3,7 @@ import type { Json } from "../plugin.ts";
 import type { Configuration, Labels } from "../task/plan.ts";
 import { escapeRegExp, MARKER, WORD_START } from "./patterns.ts";
 
-export const PROVENANCE = "[PROVENANCE_REDACTED]";
+const PROVENANCE = "[PROVENANCE_REDACTED]";
 
 export interface Arm {
   configuration: Pick<Configuration, "id"> & Partial<Configuration>;

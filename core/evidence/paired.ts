@@ -5,7 +5,7 @@ import { MARKER } from "./patterns.ts";
 import type { Redact } from "./redact.ts";
 import type { Evidence } from "./schema.ts";
 
-export const MAX_ROWS = 1000;
+const MAX_ROWS = 1000;
 
 /** An attempt as the manifest has it, with the little of its evidence that a row needs. */
 export interface Side {

@@ -45,7 +45,7 @@ const event = z.strictObject({
   result: z.custom<Json>().optional(),
 });
 
-export const evidenceSchema = z.strictObject({
+const evidenceSchema = z.strictObject({
   schema: z.literal("mogil.harbor-evidence"),
   version: z.literal("1.0"),
   run: z.strictObject({

@@ -34,7 +34,7 @@ export function consumerProblem(evidence: Evidence): string | undefined {
 }
 
 /** Names a limit that no rewriting of the text can meet. */
-export function limitProblem(evidence: Evidence): string | undefined {
+function limitProblem(evidence: Evidence): string | undefined {
   const { events, evidence: { changed_files } } = evidence.reviewer;
   if (events.length > LIMITS.events) {
     return `reviewer.events: BlindBench takes at most ${LIMITS.events} events`;

@@ -126,6 +126,11 @@ Deno.test("an attempt without an evidence object is kept, with the reason", asyn
   const many = (count, make) => Array.from({ length: count }, (_, index) => make(index));
   const cases = [
     [{ events: null, edit: (facts) => facts.configuration.model = null }, "fixture_complete", /no model/],
+    [
+      { events: null, edit: (facts) => facts.solver.requests = facts.solver.usage = null },
+      "fixture_complete",
+      /no model/,
+    ],
     [{ edit: (facts) => facts.isolated = false }, "non_quality", /not isolation/],
     [{ events: null }, "insufficient", /^left out.*no trajectory/],
     [{ events: story().slice(0, -2) }, "insufficient", /^left out.*no final output/],
