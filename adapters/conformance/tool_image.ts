@@ -5,7 +5,9 @@ import { type FileEntry, fileSetOf } from "../../core/files/file_set.ts";
 import { type SmallImage, textFile } from "./small_task.ts";
 
 /** What the checks and the engine call inside a sandbox. */
-const TOOLS = "sh bash cat chmod chown env find head id ls mkdir mv rm rmdir setsid sleep tar wc".split(" ");
+const TOOLS =
+  "sh bash cat chmod chown cp env find grep head id ln ls mkdir mv rm rmdir sed setsid sleep tar uname wc"
+    .split(" ");
 /** Beside the C library: what a solver's own Node needs. */
 const LIBRARIES = [
   "libdl.so.2",

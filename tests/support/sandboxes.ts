@@ -1,0 +1,70 @@
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { createServer as createSecureServer } from "node:tls";
+import { Subject } from "../../adapters/conformance/probe.ts";
+import { Fault } from "../../core/fault.ts";
+import { resolveOptions } from "../../core/options.ts";
+import dockerPlugin from "../../plugins/harbor-docker/mod.ts";
+import { CACHE_DIR } from "./cli.ts";
+import { docker } from "./needs.ts";
+
+export const NEVER = new AbortController().signal;
+
+/** A plugin's one sandbox provider, and what it told its host. */
+export function providerOf(plugin, { env = {}, cacheDir = CACHE_DIR, options = {} } = {}) {
+  const [secrets, progress] = [[], []];
+  const host = {
+    version: "0",
+    env: { ...process.env, ...env },
+    cacheDir,
+    fault: (...args) => new Fault(...args),
+    secret: (value) => secrets.push(value),
+    progress: (line) => progress.push(line),
+  };
+  const [provider] = Object.values(plugin(host).sandboxes);
+  const call = { options: resolveOptions(provider.options, options, "the sandbox"), signal: NEVER };
+  return { provider, call, secrets, progress };
+}
+
+/** Docker with one image prepared. `open(changes)` gives a probe for `await using`. */
+export async function dockerWith(ref, settings) {
+  const { provider, call } = providerOf(dockerPlugin, settings);
+  const image = await provider.prepareImage({ ref }, call);
+  const subject = new Subject(provider, call.options, image);
+  return { provider, call, image, open: (changes) => subject.open(new AbortController().signal, changes) };
+}
+
+export function engineSocket() {
+  const host = docker("context", "inspect", "--format", "{{.Endpoints.docker.Host}}").stdout.trim();
+  return (process.env.DOCKER_HOST ?? host).replace("unix://", "");
+}
+
+/** The engine behind a loopback port, which notes each request and can be cut like an engine that dies. */
+export async function engineProxy(tls) {
+  const path = engineSocket();
+  const sockets = new Set();
+  const requests = [];
+  let isCut = false;
+  const relay = (client) => {
+    if (isCut) return client.destroy();
+    const engine = connect({ path, allowHalfOpen: true });
+    client.on("data", (chunk) => requests.push(...String(chunk).match(/^[A-Z]+ \/\S+(?= HTTP)/gm) ?? []));
+    for (const [from, to] of [[client, engine], [engine, client]]) {
+      sockets.add(from);
+      from.on("error", () => to.destroy()).pipe(to);
+    }
+  };
+  const server = (tls ? createSecureServer : createServer)({ ...tls, allowHalfOpen: true }, relay);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const cut = () => {
+    isCut = true;
+    for (const socket of sockets) socket.destroy();
+  };
+  return {
+    address: `tcp://127.0.0.1:${server.address().port}`,
+    requests,
+    cut,
+    mend: () => isCut = false,
+    [Symbol.dispose]: () => (cut(), server.close()),
+  };
+}
