@@ -1,7 +1,7 @@
 import { type Interval, mean, passAtK, passHatK, quantile, sum, wilson } from "./estimates.ts";
 import { type Counts, type Row, type Score, scores, type Tally, tally, type Tokens } from "./tally.ts";
 
-/** `rate` is the mean over tasks of each task's share of resolved attempts; the interval is at 95%. */
+/** `rate` is `resolved / attempts`. Its 95% interval counts tasks, not attempts. */
 export interface Rate extends Interval {
   rate: number;
   resolved: number;
@@ -80,14 +80,12 @@ export function statisticsOf(tally: Tally): ConfigurationStatistics {
 
 function rateOf(scored: Score[]): Rate | null {
   if (!scored.length) return null;
-  const rate = mean(scored.map((task) => task.resolved / task.attempts));
-  return {
-    rate,
-    ...wilson(rate, scored.length),
-    resolved: sum(scored.map((task) => task.resolved)),
-    attempts: sum(scored.map((task) => task.attempts)),
-    tasks: scored.length,
-  };
+  const resolved = sum(scored.map((task) => task.resolved));
+  const attempts = sum(scored.map((task) => task.attempts));
+  // Kish's effective size: the number of tasks, or fewer when some have more attempts and so more weight.
+  const units = attempts ** 2 / sum(scored.map((task) => task.attempts ** 2));
+  const rate = resolved / attempts;
+  return { rate, ...wilson(rate, units), resolved, attempts, tasks: scored.length };
 }
 
 /** No unbiased estimate exists for a k above the fewest attempts that any task has. */

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { wilson } from "../../../core/statistics/estimates.ts";
 import { percent } from "../../../core/statistics/figures.ts";
 import { summarise } from "../../../core/statistics/summary.ts";
 import { rows } from "../../support/rows.ts";
@@ -11,9 +12,10 @@ Deno.test("repeating the same outcomes does not narrow the interval", async () =
   assert.deepEqual(often, { ...once, resolved: 10, attempts: 20 });
 });
 
-Deno.test("a task weighs the same however many attempts it has", async () => {
+Deno.test("a task with most of the attempts widens the interval, and k stops at the fewest", async () => {
   const { resolve_rate, pass_at_k } = await only(rows("PPPPPPPPP FF"));
-  assert.equal(resolve_rate.rate, 0.5);
+  const { low, high } = wilson(9 / 11, 121 / 85);
+  assert.deepEqual(resolve_rate, { rate: 9 / 11, low, high, resolved: 9, attempts: 11, tasks: 2 });
   assert.deepEqual(pass_at_k, { 1: 0.5, 2: 0.5 });
 });
 
