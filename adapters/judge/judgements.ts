@@ -39,9 +39,8 @@ export class Judgements {
   }
 
   static of(root: string, rubric: Rubric, model: string): Judgements {
-    return new Judgements(
-      join(root, JUDGEMENTS_DIR, `${rubric.name}-${digest({ rubric, model }).slice(0, 12)}`),
-    );
+    const slug = rubric.name.replace(/\W+/g, "-").replace(/^-|-$/g, "").slice(0, 64) || "rubric";
+    return new Judgements(join(root, JUDGEMENTS_DIR, `${slug}-${digest({ rubric, model }).slice(0, 12)}`));
   }
 
   static all(root: string): Judgements[] {

@@ -13,7 +13,10 @@ const PROSE_EXTENSIONS = [".md", ".markdown", ".txt"];
 
 const words = text(z.string().trim().min(1, "must not be empty"));
 const identifier = text(
-  z.string().regex(/^[A-Za-z0-9][\w.-]{0,63}$/, "must be up to 64 letters, digits and . _ -, with no spaces"),
+  z.string().regex(
+    /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.-]{0,63}$/u,
+    "must be up to 64 letters, digits and . _ -, with no spaces",
+  ),
 );
 const bound = number(z.number().int().min(-100).max(100));
 
@@ -21,8 +24,8 @@ export const rubricSchema = z.strictObject({
   version: z.preprocess((given) => Number(given instanceof Bare ? given.value : given), z.literal(1)).default(
     1,
   ),
-  name: identifier.optional(),
-  instructions: words.optional(),
+  name: words.nullish(),
+  instructions: words.nullish(),
   scale: z.strictObject({ min: bound, max: bound }).refine(
     ({ min, max }) => min < max,
     "must have min below max",
@@ -55,8 +58,7 @@ export function parseRubric(source: string, file: string): Rubric {
     throw new Fault(INVALID_RUBRIC, `${file} is not UTF-8 text; save it as UTF-8`);
   }
   const extension = extname(file);
-  const name = basename(file, extension).replace(/[^\w.-]+/g, "-").replace(/^[_.-]+/, "").slice(0, 64) ||
-    "rubric";
+  const name = basename(file, extension);
   if (PROSE_EXTENSIONS.includes(extension.toLowerCase())) {
     return { ...rubricSchema.parse({ criteria: [{ id: "overall", description: source }] }), name };
   }

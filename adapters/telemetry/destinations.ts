@@ -93,6 +93,7 @@ function otlpHeadersOf(settings: Settings): [name: string, value: string][] {
 
 function urlOf(settings: Settings, name: string): string | undefined {
   const url = URL.parse(setting(settings, name) ?? "");
+  if (url) settings.secrets.add(url.password);
   if (url?.protocol === "http:" || url?.protocol === "https:") return url.href;
   settings.note(`warning: ${name} is ignored; set it to a URL that starts with http:// or https://`);
   return undefined;

@@ -53,7 +53,8 @@ class Sender {
     const timers = new AbortController();
     while (this.#working) {
       const accepted = this.#accepted;
-      await Promise.race([this.#working, sleep(PATIENCE.silentMs, undefined, timers).catch(() => {})]);
+      const silence = sleep(PATIENCE.silentMs, undefined, { signal: timers.signal }).catch(() => {});
+      await Promise.race([this.#working, silence]);
       if (this.#accepted === accepted || Date.now() > deadline) break;
     }
     timers.abort();

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { Judgements } from "../../../adapters/judge/judgements.ts";
 import { scoresIn } from "../../../adapters/judge/prompt.ts";
 import { parseRubric, readRubric } from "../../../adapters/judge/rubric.ts";
 import { folder } from "../../support/cli.ts";
@@ -37,7 +38,7 @@ Deno.test("a wrong rubric is refused with its place and cause", () => {
         /r.yaml:3:8: criteria\[1\].id is used twice/,
       ],
       [`version: 2\n${YAML}`, /r.yaml:1:10: version must be 1/],
-      [`name: ../up\n${YAML}`, /r.yaml:1:7: name must be/],
+      [YAML.replace("1.10", "two words"), /r.yaml:3:9: criteria\[0\].id must be/],
       [YAML.replace("min: 0", "min: 10"), /scale must have min below max/],
       ["[".repeat(10_000), /nested more than/],
     ]
@@ -71,4 +72,9 @@ Deno.test("a reply may wrap its JSON, but may not bend the rubric", () => {
   ) {
     assert.throws(() => scoresIn(text, RUBRIC), { code: "malformed_reply" }, text);
   }
+});
+
+Deno.test("a rubric may have any name, and its scores stay inside the run root", () => {
+  const rubric = parseRubric(`name: ../../Qualité du code\n${YAML}`, "r.yaml");
+  assert.match(Judgements.of("/run", rubric, "a/b").dir, /^\/run\/judgements\/Qualit-du-code-[0-9a-f]{12}$/);
 });
