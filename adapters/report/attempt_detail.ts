@@ -71,7 +71,7 @@ export async function contentsOf(record: AttemptRecord, dir: string, most: numbe
     log: log.text,
   };
   const room = Math.max(most / 5, most - JSON.stringify(rest).length);
-  const transcript = await transcriptOf(turnsOf(readEvents(dir)), room).catch((error) => ({
+  const transcript = await transcriptOf(() => turnsOf(readEvents(dir)), room).catch((error) => ({
     entries: [{
       source: "gap" as const,
       text: `The trajectory cannot be read: ${messageOf(error).replaceAll(dir, "")}`,

@@ -23,7 +23,7 @@ export function overviewOf(
   return {
     arms: ranked.map(({ label, solver, model, resolve_rate: rate }) => ({
       label,
-      about: [solver, model].filter((name) => name && name !== label).join(" · "),
+      about: [solver, model].filter((name) => name && !letters(label).includes(letters(name))).join(" · "),
       bar: rate && { value: rate.rate, low: rate.low, high: rate.high },
     })),
     leaderboard: summaryGrid(ranked.map((each) => blind ? { ...each, ...UNSEEN_WHEN_BLIND } : each)),
@@ -39,6 +39,10 @@ export function overviewOf(
     ]),
     notes: caveats(standings),
   };
+}
+
+function letters(name: string): string {
+  return name.replace(/[\W_]/g, "");
 }
 
 function comparisonOf(comparison: Comparison): Overview["comparisons"][number] {

@@ -115,7 +115,11 @@ function heading(runs: Run[], blind: boolean, version: string): { title: string;
       subtitle: "Models, solvers, times and costs are hidden, and text is redacted.",
     };
   }
-  const dated = runs.map((run) => `${run.id} of ${run.created_at.slice(0, 16).replace("T", " ")} UTC`);
+  const dated = runs.map((run, index) =>
+    `${runs.length > 1 ? `@${index + 1} ` : ""}${run.id} of ${
+      run.created_at.slice(0, 16).replace("T", " ")
+    } UTC`
+  );
   return {
     title: [...new Set(runs.map((run) => run.pack.id))].join(", "),
     subtitle: `${runs.length > 1 ? "Runs" : "Run"} ${dated.join(", ")} · proctor ${version}`,

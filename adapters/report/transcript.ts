@@ -1,4 +1,6 @@
 import type { TrajectoryEvent } from "../../core/plugin.ts";
+import { sum } from "../../core/statistics/estimates.ts";
+import { plural } from "../../core/text.ts";
 import { type Turn, turnsOf } from "../../core/trajectory/conversation.ts";
 import type { ReviewerView } from "../blindbench/reviewer.ts";
 import { clip } from "./excerpts.ts";
@@ -14,20 +16,66 @@ export interface Entry {
 }
 
 const SHORTEST_TEXT = 300;
+/** About what JSON spends around one text. */
+const TEXT_OVERHEAD = 50;
 
-/** Fits turns into about `most` characters: first by shortening the longest texts, then by dropping the middle. */
+/**
+ * Fits turns into about `most` characters: first by shortening the longest texts, then by dropping the middle.
+ * Turns that do not fit are read twice, to measure and then to keep, so that they are never all in memory.
+ */
 export async function transcriptOf(
-  turns: AsyncIterable<Turn>,
+  turns: () => AsyncIterable<Turn>,
   most: number,
 ): Promise<{ entries: Entry[]; cut: boolean }> {
   const whole: Entry[] = [];
-  for await (const turn of turns) whole.push(entryOf(turn));
-  if (sizeOf(whole) <= most) return { entries: whole, cut: false };
-  for (let longest = most;; longest = Math.max(SHORTEST_TEXT, Math.floor(longest / 2))) {
-    const entries = whole.map((entry) => shortened(entry, longest));
-    if (sizeOf(entries) <= most) return { entries, cut: true };
-    if (longest <= SHORTEST_TEXT) return { entries: bothEnds(entries, most), cut: true };
+  const lengths: number[][] = [];
+  let size = 0;
+  for await (const turn of turns()) {
+    const entry = entryOf(turn);
+    lengths.push(lengthsOf(entry));
+    size += sizeOf(lengths[lengths.length - 1], Infinity);
+    if (size <= most) whole.push(entry);
   }
+  if (size <= most) return { entries: whole, cut: false };
+
+  const { longest, gapStart, gapEnd } = cutsFor(lengths, most);
+  const entries: Entry[] = [];
+  let at = 0;
+  for await (const turn of turns()) {
+    if (at < gapStart || at >= gapEnd) entries.push(shortened(entryOf(turn), longest));
+    else if (at === gapStart) {
+      entries.push({ source: "gap", text: `${plural(gapEnd - gapStart, "turn")} left out` });
+    }
+    at++;
+  }
+  return { entries, cut: true };
+}
+
+/** A reviewer's events are the canonical ones, less model calls and stop reasons, which turns do without. */
+export function reviewerTranscript({ events }: ReviewerView, most: number): ReturnType<typeof transcriptOf> {
+  return transcriptOf(() => turnsOf(events as unknown as TrajectoryEvent[]), most);
+}
+
+function cutsFor(lengths: number[][], most: number): { longest: number; gapStart: number; gapEnd: number } {
+  for (let longest = Math.floor(most);; longest = Math.max(SHORTEST_TEXT, Math.floor(longest * 0.7))) {
+    const sizes = lengths.map((texts) => sizeOf(texts, longest));
+    if (sum(sizes) <= most) return { longest, gapStart: 0, gapEnd: 0 };
+    if (longest > SHORTEST_TEXT) continue;
+    const fitting = (list: number[]) => {
+      let size = 0;
+      return list.findIndex((more) => (size += more) > most / 2);
+    };
+    return { longest, gapStart: fitting(sizes), gapEnd: sizes.length - fitting(sizes.toReversed()) };
+  }
+}
+
+function lengthsOf({ text, reasoning, tools = [] }: Entry): number[] {
+  return [text, ...reasoning ? [reasoning] : [], ...tools.flatMap(({ input, output }) => [input, output])]
+    .map((each) => each.length);
+}
+
+function sizeOf(lengths: number[], longest: number): number {
+  return sum(lengths.map((length) => TEXT_OVERHEAD + Math.min(length, longest)));
 }
 
 function entryOf(turn: Turn): Entry {
@@ -68,31 +116,4 @@ function shortened(entry: Entry, longest: number): Entry {
       output: clip(tool.output, longest),
     })),
   };
-}
-
-function sizeOf(entries: Entry[]): number {
-  let size = 0;
-  for (const { text, reasoning = "", tools = [] } of entries) {
-    size += 50 + text.length + reasoning.length;
-    for (const { name, input, output } of tools) size += 50 + name.length + input.length + output.length;
-  }
-  return size;
-}
-
-function bothEnds(entries: Entry[], most: number): Entry[] {
-  const fitting = (list: Entry[]) => {
-    let size = 0;
-    return list.findIndex((entry) => (size += sizeOf([entry])) > most / 2);
-  };
-  const [first, last] = [fitting(entries), entries.length - fitting(entries.toReversed())];
-  return [
-    ...entries.slice(0, first),
-    { source: "gap", text: `${last - first} turns left out` },
-    ...entries.slice(last),
-  ];
-}
-
-/** A reviewer's events are the canonical ones, less model calls and stop reasons, which turns do without. */
-export function reviewerTranscript({ events }: ReviewerView, most: number): ReturnType<typeof transcriptOf> {
-  return transcriptOf(turnsOf(events as unknown as TrajectoryEvent[]), most);
 }

@@ -23,7 +23,7 @@ testWith("Chromium", CHROMIUM, "a report works in a browser, offline", async (t)
   await t.step("the leaderboard ranks, and the grid filters", async () => {
     assert.match(
       await section("Leaderboard").innerText(),
-      /able-model[^]*100% \(2\/2\)\s+34.2% to 100%[^]*idle-model/,
+      /able-model[^]*100%\s+2\/2\s+34.2% to 100%[^]*idle-model/,
     );
     assert.match(await section("Is the difference real?").innerText(), /too small to tell/);
     await page.getByLabel("Filter tasks").fill("BET");
@@ -116,6 +116,19 @@ testWith("Chromium", CHROMIUM, "a report works in a browser, offline", async (t)
       assert.match(await page.locator(".attempt", { hasText: "no room" }).innerText(), /Timeline/);
     },
   );
+
+  await t.step("a tamper flag shows in the grid and on its attempt", async () => {
+    const file = join(run.result.json.attempts[0].dir, "report.json");
+    const record = JSON.parse(readFileSync(file, "utf8"));
+    writeFileSync(
+      file,
+      JSON.stringify({ ...record, check: { ...record.check, tampered: ["a hook\u202e"] } }),
+    );
+    const { page } = await browser.open((await write()).path);
+    await page.getByLabel("Outcome").selectOption("flagged");
+    await page.getByRole("link", { name: /tampering flagged/ }).click();
+    assert.match(await page.locator(".danger").innerText(), /a hook⟨U\+202E⟩/);
+  });
 
   await t.step(
     "a huge log is shortened, a damaged trajectory is named, and a link is not followed",

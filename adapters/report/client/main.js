@@ -45,9 +45,9 @@ const home = h(
   h("header.top", h("div", h("h1", overview.title), h("p.hint", overview.subtitle)), totals()),
   leaderboard(overview),
   differences(overview, grid.showTask),
-  judgeMeans(overview),
   overview.notes.length > 0 && h("ul.notes", overview.notes.map((note) => h("li", note))),
   grid.element,
+  judgeMeans(overview),
 );
 const stage = h("div");
 document.body.append(

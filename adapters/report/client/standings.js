@@ -10,10 +10,16 @@ function figureTable({ header, rows }, { name = (label) => label, bar } = {}) {
       "tr",
       h("th", { scope: "row" }, name(label, row)),
       bar && h("td.plot", bar(row)),
-      cells.map((cell) => h("td", cell)),
+      cells.map(figureCell),
     )
   );
   return h("div.card.scroll", h("table.figures", h("thead", h("tr", head)), h("tbody", body)));
+}
+
+/** The counts that follow a figure in brackets go on a line beneath it. */
+function figureCell(text) {
+  const [figure, counts] = text.split(/ \((.*)\)/);
+  return h("td", figure, counts && h("small", counts));
 }
 
 function axis() {
@@ -73,7 +79,11 @@ export function differences({ comparisons }, showTask) {
       ),
     )
   );
-  return section("Is the difference real?", h("div.card", rows));
+  return section(
+    "Is the difference real?",
+    h("p.hint", "Paired by task, with 95% intervals. The middle line is no difference."),
+    h("div.card", rows),
+  );
 }
 
 export function judgeMeans({ judges }) {

@@ -1,0 +1,83 @@
+/** Times writing and opening the report of a 5,000-attempt run: `deno run -A scripts/bench/report.ts`. */
+import { linkSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { attemptPath } from "../../adapters/store/layout.ts";
+import { sha256 } from "../../core/json.ts";
+import { attemptId } from "../../core/task/identity.ts";
+import { openBrowser } from "../../tests/support/browser.ts";
+import { writeFiles } from "../../tests/support/cli.ts";
+import { scriptedRun } from "../../tests/support/scripted_run.ts";
+
+const [TASKS, ATTEMPTS, OPENINGS] = [500, 5, 5];
+
+const lines = (count: number, line: string) =>
+  Array.from({ length: count }, (_, at) => `${line} ${at}\n`).join("");
+const readJson = (path: string) => JSON.parse(readFileSync(path, "utf8"));
+
+/** About the size that a real agent leaves: 30 tool calls, and 80 KiB in all. */
+const FILES = {
+  "solver.diff": `diff --git a/a.py b/a.py\n@@ -0,0 +1,100 @@\n${
+    lines(100, "+    total = total + item.price *")
+  }`,
+  "eval.log": lines(200, "tests/test_ledger.py::test_sum PASSED"),
+  "agent/trajectory.jsonl": Array.from({ length: 30 }, (_, at) => [
+    { kind: "model_call", stop_reason: "toolUse" },
+    { kind: "tool_call", call_id: `${at}`, tool_name: "bash", arguments: { command: "cat a.py" } },
+    {
+      kind: "tool_result",
+      call_id: `${at}`,
+      tool_name: "bash",
+      result: lines(60, "    total = total + item.price *"),
+    },
+  ]).flat().map((event) => `${JSON.stringify(event)}\n`).join(""),
+};
+
+/** Copies the two attempts of a real run into a run of many. */
+function enlarge(small: string, attemptDirs: string[], root: string): void {
+  const plan = readJson(join(small, "plan.json"));
+  const records = attemptDirs.map((dir) => readJson(join(dir, "report.json")));
+  const cells = [];
+  writeFiles(join(root, "shared"), FILES);
+  for (let task = 0; task < TASKS; task++) {
+    for (const [arm, cell] of plan.cells.entries()) {
+      const [task_id, logical_id] = [`task-${task}`, `mogil-${sha256(`${task} ${arm}`)}`];
+      cells.push({ ...cell, task_id, logical_id });
+      for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
+        const dir = join(root, attemptPath(logical_id, attemptId(logical_id, attempt)));
+        const { verdict } = records[(task * attempt + arm) % 3 ? 1 : 0];
+        mkdirSync(join(dir, "agent"), { recursive: true });
+        writeFileSync(
+          join(dir, "report.json"),
+          JSON.stringify({ ...records[arm], task_id, attempt, verdict }),
+        );
+        for (const name of Object.keys(FILES)) linkSync(join(root, "shared", name), join(dir, name));
+      }
+    }
+  }
+  writeFileSync(join(root, "plan.json"), JSON.stringify({ ...plan, attempts: ATTEMPTS, cells }));
+}
+
+async function timed<T>(work: () => Promise<T>): Promise<[number, T]> {
+  const start = performance.now();
+  const result = await work();
+  return [Math.round(performance.now() - start), result];
+}
+
+using run = await scriptedRun({ tasks: ["seed"] });
+const root = join(run.path, "large");
+enlarge(run.root, run.result.json.attempts.map(({ dir }: { dir: string }) => dir), root);
+const [write_ms, { json }] = await timed(() => run.proctor(["report", root, "--json"]));
+
+await using browser = await openBrowser();
+const open_ms = [];
+for (let opening = 0; opening < OPENINGS; opening++) {
+  const [ms, page] = await timed(async () => {
+    const { page } = await browser.open(json.path);
+    await page.locator("a.mark").first().waitFor();
+    return page;
+  });
+  open_ms.push(ms);
+  await page.close();
+}
+const { attempts, bytes, left_out } = json;
+process.stdout.write(`${JSON.stringify({ attempts, bytes, left_out, write_ms, open_ms })}\n`);
