@@ -35,10 +35,22 @@ interface Progress {
   progressDetail?: { current?: number };
 }
 
+/** How a registry or the way to it fails for a while. The engine passes such failures on only as text. */
+const TRANSIENT =
+  /toomanyrequests|too many requests|(status|HTTP)[^0-9]{0,12}(429|5\d\d)\b|timeout|timed out|connection re|unexpected EOF|: EOF|temporar|no such host|unreachable/i;
+
 /** The engine answered, and said no. */
 export class Refusal extends Error {
   constructor(readonly status: number, message: string) {
     super(message.trim().replace(/\s*\n\s*/g, "; "));
+  }
+
+  get isTransient(): boolean {
+    return this.status === 429 || TRANSIENT.test(this.message);
+  }
+
+  get isDiskFull(): boolean {
+    return /no space left on device/i.test(this.message);
   }
 }
 
@@ -59,9 +71,11 @@ export class Api {
 
   private constructor(readonly host: Host, readonly endpoint: Endpoint, tunnel?: Tunnel) {
     this.#tunnel = tunnel;
-    // Every key is given, or docker-modem would fill it in from the environment by rules of its own.
-    const blank = { host: undefined, ca: undefined, cert: undefined, key: undefined, timeout: undefined };
-    this.#modem = new Modem({ ...blank, protocol: "http", ...connection(endpoint, tunnel) });
+    // Given DOCKER_HOST, docker-modem reads certificates by rules of its own, and throws where Docker's client works.
+    const { DOCKER_HOST } = process.env;
+    delete process.env.DOCKER_HOST;
+    this.#modem = new Modem(connection(endpoint, tunnel));
+    if (DOCKER_HOST !== undefined) process.env.DOCKER_HOST = DOCKER_HOST;
   }
 
   static async connect(host: Host): Promise<Api> {
@@ -182,7 +196,7 @@ export class Api {
   /** Turns a refusal that nothing expected into a fault. `action` continues "Docker could not". */
   failure(action: string, error: unknown): unknown {
     if (!(error instanceof Refusal)) return error;
-    const full = /no space left on device/i.test(error.message);
+    const full = error.isDiskFull;
     const remedy = full ? "free some space, as with `proctor sandbox prune`" : "see the engine's log";
     const message = `Docker could not ${action} (${error.message}); ${remedy}`;
     return this.host.fault(full ? "disk_full" : "sandbox", message, {

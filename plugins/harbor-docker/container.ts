@@ -66,12 +66,18 @@ export async function createContainer(api: Api, name: string, spec: SandboxSpec,
   }
 }
 
-/** Lends a container, not yet started, for a job of our own. */
-export async function withContainer<T>(api: Api, json: object, use: (id: string) => Promise<T>): Promise<T> {
-  const { Id } = await api.json<{ Id: string }>("POST", "/containers/create", {
-    json,
-    timeoutMs: SLOW_REPLY_MS,
-  });
+/** Lends a container, not yet started, for a job of our own. It has no run, so a reaper goes by its expiry. */
+export async function withContainer<T>(
+  api: Api,
+  settings: object,
+  use: (id: string) => Promise<T>,
+): Promise<T> {
+  const Labels = {
+    [LABELS.run]: "none",
+    [LABELS.expires]: new Date(Date.now() + SLOW_REPLY_MS).toISOString(),
+  };
+  const request = { json: { ...settings, Labels }, timeoutMs: SLOW_REPLY_MS };
+  const { Id } = await api.json<{ Id: string }>("POST", "/containers/create", request);
   try {
     return await use(Id);
   } finally {

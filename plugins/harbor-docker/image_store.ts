@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { absent, type Api, refused, SLOW_REPLY_MS } from "./api.ts";
+import { LABELS } from "./container.ts";
 
 /** Every image that proctor makes is tagged here. `.invalid` never resolves, so none can be pushed or pulled. */
 const REPOSITORY = "proctor.invalid/cache";
@@ -79,9 +80,10 @@ export class ImageStore {
   }
 
   /** Stores a container's files as an image that is configured like `source`, not like the container. */
-  async commit(container: string, source: ImageInfo, kind: Kind, key: string, labels = {}): Promise<string> {
+  async commit(container: string, source: ImageInfo, kind: Kind, key: string): Promise<string> {
     const [repo, tag] = nameOf(kind, key).split(":");
     const { User, Env, WorkingDir, Labels } = source.Config ?? {};
+    const blank = Object.fromEntries(Object.values(LABELS).map((label) => [label, ""]));
     const { Id } = await this.api.json<{ Id: string }>("POST", "/commit", {
       query: { container, repo, tag },
       json: {
@@ -89,7 +91,7 @@ export class ImageStore {
         User: User || "0",
         Env,
         WorkingDir,
-        Labels: { ...labels, [IMAGE_LABEL]: kind, [SOURCE_LABEL]: Labels?.[SOURCE_LABEL] ?? source.Id },
+        Labels: { ...blank, [IMAGE_LABEL]: kind, [SOURCE_LABEL]: Labels?.[SOURCE_LABEL] ?? source.Id },
       },
       timeoutMs: SLOW_REPLY_MS,
     });

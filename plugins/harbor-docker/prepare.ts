@@ -1,16 +1,12 @@
 import type { Call, Image, ImageSource } from "../../core/plugin.ts";
-import { type Api, Refusal, refused, SLOW_REPLY_MS } from "./api.ts";
+import { type Api, Refusal, refused } from "./api.ts";
+import type { Build } from "./build.ts";
 import { withContainer } from "./container.ts";
 import { requireRoom } from "./disk.ts";
 import { IMAGE_LABEL, type ImageInfo, type ImageStore, nameOf, platformOf } from "./image_store.ts";
 
-type Build = Extract<ImageSource, { dockerfile: string }>;
-
 const PULL_STALL_MS = 600_000;
 const PROGRESS_EVERY_MS = 2000;
-const BUILD_LINES_SHOWN = 5;
-const TRANSIENT =
-  /toomanyrequests|too many requests|(status|HTTP)[^0-9]{0,12}(429|5\d\d)\b|timeout|timed out|connection re|EOF|temporar|no such host|unreachable/i;
 
 export async function prepareImage(
   api: Api,
@@ -72,8 +68,8 @@ async function pull(api: Api, store: ImageStore, source: Exclude<ImageSource, Bu
       host.progress(`pulling ${ref}: ${megabytes} MB${message.status === "Extracting" ? ", unpacking" : ""}`);
     });
   } catch (error) {
-    if (!(error instanceof Refusal) || /no space left/i.test(error.message)) throw error;
-    const retryable = error.status === 429 || TRANSIENT.test(error.message);
+    if (!(error instanceof Refusal) || error.isDiskFull) throw error;
+    const retryable = error.isTransient;
     const lack = present ? `is here only for ${platformOf(present)}` : "is not on this Docker engine";
     const remedy = retryable
       ? "check its name and the network, or try again later"
@@ -91,49 +87,11 @@ async function pull(api: Api, store: ImageStore, source: Exclude<ImageSource, Bu
 }
 
 async function build(api: Api, store: ImageStore, source: Build, call: Call): Promise<ImageInfo> {
-  const { dockerfile, platform, timeoutSeconds } = source;
-  const { host } = api;
-  const name = nameOf("build", JSON.stringify([source.hash, dockerfile, platform]));
+  const name = nameOf("build", JSON.stringify([source.hash, source.dockerfile, source.platform]));
   const built = await store.find(name, call.signal);
   if (built) return built;
   await requireRoom(api, Number(call.options.min_free_gb), "build an image", call.signal);
-  const limit = AbortSignal.timeout(timeoutSeconds * 1000);
-  const request = {
-    query: {
-      t: name,
-      dockerfile,
-      platform,
-      forcerm: true,
-      labels: { [IMAGE_LABEL]: "build" },
-      networkmode: call.options.build_network as string | undefined,
-    },
-    archive: source.context(),
-    headers: await (await import("./credentials.ts")).buildHeaders(host),
-    signal: AbortSignal.any([call.signal, limit]),
-  };
-  let tail: string[] = [];
-  try {
-    await api.follow("/build", request, SLOW_REPLY_MS, ({ stream = "" }) => {
-      const lines = stream.replace(/\p{Cc}\[[0-9;]*m/gu, "").split(/[\r\n]/).map((line) => line.trim())
-        .filter((line) => line && !/^(--->|Removing intermediate)/.test(line));
-      if (/^Step \d+\/\d+ /.test(stream)) {
-        host.progress(`building: ${lines[0]}`);
-        tail = [];
-      } else tail = [...tail, ...lines].slice(-BUILD_LINES_SHOWN);
-    });
-  } catch (error) {
-    if (limit.aborted && !call.signal.aborted) {
-      throw host.fault(
-        "image_build",
-        `building ${dockerfile} took over ${timeoutSeconds} s; raise the limit`,
-      );
-    }
-    if (!(error instanceof Refusal) || /no space left/i.test(error.message)) throw error;
-    const said = [error.message, ...tail.map((line) => line.slice(0, 200))].join(" | ");
-    const retryable = !/returned a non-zero code/.test(error.message) && TRANSIENT.test(error.message);
-    const remedy = retryable ? "check the network, or try again later" : "correct the Dockerfile";
-    throw host.fault("image_build", `${dockerfile} does not build (${said}); ${remedy}`, { retryable });
-  }
+  await (await import("./build.ts")).build(api, source, name, call);
   return await store.get(name, call.signal);
 }
 

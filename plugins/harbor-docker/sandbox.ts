@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { Bytes, Effective, ExecRequest, Removal, Sandbox, SandboxSpec } from "../../core/plugin.ts";
 import { type Api, Refusal, refused, SLOW_REPLY_MS } from "./api.ts";
 import { ownedBy, scratchArchive } from "./archive.ts";
-import { createContainer, LABELS, MIB, removeContainer } from "./container.ts";
+import { createContainer, MIB, removeContainer } from "./container.ts";
 import { Executor } from "./exec.ts";
 import { IMAGE_LABEL, type ImageInfo, type ImageStore, platformOf } from "./image_store.ts";
 import { IDENTITY, SCRATCH } from "./scripts.ts";
@@ -153,10 +153,9 @@ export class DockerSandbox implements Sandbox {
   }
 
   snapshot(key: string): Promise<string> {
-    const blank = Object.fromEntries(Object.values(LABELS).map((label) => [label, ""]));
     return this.#doing(
       "store a snapshot",
-      () => this.store.commit(this.id, this.image, "snapshot", key, blank),
+      () => this.store.commit(this.id, this.image, "snapshot", key),
     );
   }
 

@@ -209,3 +209,20 @@ dockerTest("an image of another platform is refused unless doctor finds emulatio
   docker("rmi", ref);
   assert.equal(outcome, status === "ok" ? platform : "image_platform");
 });
+
+dockerTest(
+  "a Dockerfile that needs BuildKit is built by Docker's client, or says that it needs one",
+  async () => {
+    const source = building(`FROM ${IMAGES.busybox}\nCOPY --chmod=751 Dockerfile /copied`);
+    const without = providerOf(plugin, { env: { PATH: "/nonexistent" } });
+    await assert.rejects(without.provider.prepareImage(source, without.call), { message: /needs BuildKit/ });
+    // The system's own client comes with BuildKit.
+    const { provider, call } = providerOf(plugin, { env: { PATH: `/usr/bin:${process.env.PATH}` } });
+    const { id } = await provider.prepareImage(source, call);
+    assert.equal(
+      docker("run", "--rm", "--network", "none", id, "stat", "-c", "%a", "/copied").stdout,
+      "751\n",
+    );
+    assert.equal((await provider.pruneImages([id], call)).length, 1);
+  },
+);
