@@ -15,6 +15,8 @@ const FIELDS: Record<TrajectoryEvent["kind"], Record<string, string>> = {
   termination: { content: "string" },
 };
 
+const typeAt = (event: object, key: string): string => typeof Reflect.get(event, key);
+
 /** The first rule of the plugin API that the events break. Only a `complete` trajectory needs an ending. */
 export function trajectoryProblem(events: TrajectoryEvent[], complete: boolean): string | undefined {
   const called = new Set<string>();
@@ -22,9 +24,7 @@ export function trajectoryProblem(events: TrajectoryEvent[], complete: boolean):
   for (const [index, event] of events.entries()) {
     const at = `event ${index + 1} (${event.kind})`;
     if (!Object.hasOwn(FIELDS, event.kind)) return `${at} is of no known kind`;
-    const wrong = Object.entries(FIELDS[event.kind]).find(([key, type]) =>
-      typeof Reflect.get(event, key) !== type
-    );
+    const wrong = Object.entries(FIELDS[event.kind]).find(([key, type]) => typeAt(event, key) !== type);
     if (wrong) return `${at} needs ${wrong[0]}, of type ${wrong[1]}`;
     if (event.timestamp !== undefined && !/^\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)$/.test(event.timestamp)) {
       return `${at} has a timestamp that is not ISO 8601 in UTC`;

@@ -49,7 +49,7 @@ dockerTest("the container outlives what its commands do to it", async (t) => {
   await t.step("a timeout spares an earlier command's daemon, and leaves no zombie", async () => {
     await probe.text("sleep 71 >/dev/null 2>&1 &");
     assert.ok((await probe.sh("(env -i setsid sleep 72 &); sleep 73", { timeoutMs: 1000 })).timedOut);
-    assert.deepEqual((await probe.text("cat /proc/[0-9]*/cmdline; :")).match(/sleep\x007\d/g), [
+    assert.deepEqual((await probe.text("cat /proc/[0-9]*/cmdline; :")).match(/sleep.7\d/g), [
       "sleep\x0071",
     ]);
     assert.equal(await probe.text("cat /proc/[0-9]*/status | grep -c zombie; :"), "0");
