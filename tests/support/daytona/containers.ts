@@ -1,12 +1,12 @@
 import { execFile } from "node:child_process";
-import { copyFileSync, existsSync } from "node:fs";
+import { chmodSync, copyFileSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { createServer, request as httpRequest } from "node:http";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Sandbox, Secret } from "@daytona/api-client";
-import { folder } from "../cli.ts";
 
 const run = promisify(execFile);
 
@@ -18,13 +18,13 @@ export const placeholderOf = ({ name }: { name: string }) => `dtn_secret_${name.
 
 /** The Docker containers behind a stand-in's sandboxes. None has a network. */
 export class Containers {
-  readonly #shared = folder();
+  readonly #shared = mkdtempSync(join(tmpdir(), "proctor-daytona-"));
   readonly #started = new Map<string, Promise<void>>();
   #egress?: Promise<ReturnType<typeof createServer>>;
 
   /** `modelUrl` answers for every host that a secret names. */
   constructor(readonly secrets: StoredSecret[], readonly modelUrl?: string) {
-    copyFileSync(new URL("daemon.mjs", import.meta.url), join(this.#shared.path, "daemon.mjs"));
+    copyFileSync(new URL("daemon.mjs", import.meta.url), join(this.#shared, "daemon.mjs"));
   }
 
   /** Starts the container on first use, so that tests of the lifecycle alone need no Docker. */
@@ -37,7 +37,7 @@ export class Containers {
   ): Promise<Response> {
     if (!this.#started.has(sandbox.id)) this.#started.set(sandbox.id, this.#start(sandbox, image));
     await this.#started.get(sandbox.id);
-    const socketPath = join(this.#shared.path, `${sandbox.id}.sock`);
+    const socketPath = join(this.#shared, `${sandbox.id}.sock`);
     return await new Promise((resolve, reject) =>
       httpRequest(
         { socketPath, method, path, headers: { "content-length": body.length } },
@@ -65,12 +65,12 @@ export class Containers {
         "--memory",
         `${memory}g`,
         "--volume",
-        `${this.#shared.path}:/stand-in`,
+        `${this.#shared}:/stand-in`,
       ],
       ...variables.flatMap(([name, value]) => ["--env", `${name}=${value}`]),
       ...[image, "/usr/bin/node", "/stand-in/daemon.mjs", `/stand-in/${id}.sock`, ...hosts],
     ]);
-    for (let tries = 0; !existsSync(join(this.#shared.path, `${id}.sock`)); tries++) {
+    for (let tries = 0; !existsSync(join(this.#shared, `${id}.sock`)); tries++) {
       if (tries > 3000) throw new Error(`the daemon of sandbox ${id} did not start`);
       await sleep(20);
     }
@@ -81,8 +81,8 @@ export class Containers {
     const names = this.secrets.flatMap(({ hosts }) => hosts).map((host) => `DNS:${host}`).join(",");
     const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=stand-in";
     const files = `-keyout key.pem -out cert.pem -addext subjectAltName=${names}`;
-    await run("openssl", `${request} ${files}`.split(" "), { cwd: this.#shared.path });
-    await run("chmod", ["755", this.#shared.path]);
+    await run("openssl", `${request} ${files}`.split(" "), { cwd: this.#shared });
+    chmodSync(this.#shared, 0o755);
     const server = createServer((incoming, response) => {
       let headers = JSON.stringify(incoming.headers);
       for (const secret of this.secrets.filter(({ hosts }) => hosts.includes(incoming.headers.host!))) {
@@ -95,7 +95,7 @@ export class Containers {
         }).on("error", () => response.destroy()),
       );
     });
-    await new Promise<void>((resolve) => server.listen(join(this.#shared.path, "egress.sock"), resolve));
+    await new Promise<void>((resolve) => server.listen(join(this.#shared, "egress.sock"), resolve));
     return server;
   }
 
@@ -109,6 +109,6 @@ export class Containers {
   async close(): Promise<void> {
     await Promise.all([...this.#started.keys()].map((id) => this.remove(id)));
     (await this.#egress)?.close().closeAllConnections();
-    this.#shared[Symbol.dispose]();
+    rmSync(this.#shared, { recursive: true });
   }
 }

@@ -3,7 +3,6 @@ import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import type { CreateSandbox, ListSandboxesResponse, ListSecretsResponse, Sandbox } from "@daytona/api-client";
-import { IMAGES } from "../needs.ts";
 import { Containers, placeholderOf, type StoredSecret } from "./containers.ts";
 
 export const PINNED_IMAGE = `registry.invalid/runtime@sha256:${"1".repeat(64)}`;
@@ -40,7 +39,7 @@ export function refusal(statusCode: number, message: string, headers = {}): Resp
 
 /** Daytona on loopback, with a Docker container for each sandbox. Point proctor at it with `env`. */
 export async function daytonaStandIn(script: Script = {}) {
-  const { image = IMAGES.python, secrets = [], deletionReads = 0, pageSize = 200 } = script;
+  const { image = "proctor-test/python:1", secrets = [], deletionReads = 0, pageSize = 200 } = script;
   const containers = new Containers(secrets, script.modelUrl);
   const sandboxes = new Map<string, Sandbox>();
   const readsLeft = new Map<string, number>();
