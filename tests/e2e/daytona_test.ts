@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { parse } from "csv-parse/sync";
 import { pytestBundle } from "../support/bundles.ts";
 import { folder, proctor } from "../support/cli.ts";
 import { API_KEY, daytonaStandIn, PINNED_IMAGE, refusal } from "../support/daytona/stand_in.ts";

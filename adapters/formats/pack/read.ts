@@ -15,7 +15,7 @@ import { isHarbor } from "./route.ts";
 import { type Problem, problemsOf } from "./rules.ts";
 import { type Pack, packSchema, type PackTask } from "./schema.ts";
 
-export const INVALID_PACK = "invalid_pack";
+const INVALID_PACK = "invalid_pack";
 export const VERIFIER_FILE = "verify.py";
 const MAX_BYTES = 8 * MIB;
 

@@ -2,7 +2,7 @@ import type { Place } from "../yaml.ts";
 import { DAYTONA, DOCKER, gatesOf, isHarbor, LOCAL, routeOf } from "./route.ts";
 import type { Pack, PackConfiguration, PackTask, Policy } from "./schema.ts";
 
-export const MAX_CELLS = 100_000;
+const MAX_CELLS = 100_000;
 
 /** `message` continues a sentence whose subject is the place. */
 export interface Problem {

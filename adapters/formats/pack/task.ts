@@ -33,20 +33,21 @@ export interface Setting {
   image?: string;
 }
 
-export function taskOf(given: PackTask, { fixture, bundle }: Material, setting: Setting): Task {
+type Layout = [Partial<TaskSpec>, Partial<TaskFiles>];
+
+export function taskOf(given: PackTask, material: Material, setting: Setting): Task {
+  const [own, files] = layoutOf(given, material, setting);
+  const refusal = own.refusal ?? denialOf(given, setting.configuration);
+  return makeTask({ ...plainSpec(given, setting), ...own, refusal }, files);
+}
+
+function layoutOf(given: PackTask, { fixture, bundle }: Material, setting: Setting): Layout {
   const { sandbox } = setting.configuration;
-  const spec = plainSpec(given, setting);
-  if (bundle instanceof Fault) {
-    return makeTask({ ...spec, refusal: { code: bundle.code, message: bundle.message } }, {});
-  }
-  const [own, files] = bundle
-    ? [bundleSpec(given, bundle.spec, setting), bundle.files]
-    : sandbox === null
-    ? [{ prompt: hostPrompt(given, fixture, fixture?.set) }, {}]
-    : sandbox === LOCAL && !given.verifier?.argv.includes(`${CHECK_DIR}/${HIDDEN_VERIFIER}`)
-    ? onHost(given, fixture)
-    : isolated(given, fixture, setting);
-  return makeTask({ ...spec, ...own, refusal: denialOf(given, setting.configuration) ?? own.refusal }, files);
+  if (bundle instanceof Fault) return [{ refusal: { code: bundle.code, message: bundle.message } }, {}];
+  if (bundle) return [bundleSpec(given, bundle.spec, setting), bundle.files];
+  if (sandbox === null) return [{ prompt: hostPrompt(given, fixture, fixture?.set) }, {}];
+  const writtenForSandbox = given.verifier?.argv.includes(`${CHECK_DIR}/${HIDDEN_VERIFIER}`);
+  return sandbox === LOCAL && !writtenForSandbox ? onHost(given, fixture) : isolated(given, fixture, setting);
 }
 
 /** The deny list holds for the argv that a pack would run on the host. */
@@ -99,8 +100,6 @@ function bundleSpec(given: PackTask, spec: TaskSpec, setting: Setting): Partial<
     solver: network.mode === "none" ? spec.solver : { ...spec.solver, network },
   };
 }
-
-type Layout = [Partial<TaskSpec>, Partial<TaskFiles>];
 
 function checkOf(
   { verifier }: PackTask,
