@@ -30,7 +30,10 @@ function record(name, { source, tests, command, path = "report" }) {
   const scrubbed = (text) =>
     text.replace(/<properties>.*?<\/properties>/gs, "<properties/>").replaceAll(project.path, "/app")
       .replace(/(\/[\w.-]+)+\/node_modules\//g, "/node_modules/")
-      .replaceAll(homedir(), "~").replaceAll(`"${hostname()}"`, '"host"').replace(/https?:\/\/[^\s"\\]+/g, "URL");
+      .replaceAll(homedir(), "~").replaceAll(`"${hostname()}"`, '"host"').replace(
+        /https?:\/\/[^\s"\\]+/g,
+        "URL",
+      );
   const reports = files.map((file) => scrubbed(readFileSync(file, "utf8")));
   const [stdout, stderr] = [run.stdout, run.stderr].map((text) => reports.length ? "" : scrubbed(text));
   const recording = `${JSON.stringify({ reports, stdout, stderr }, null, 2)}\n`;

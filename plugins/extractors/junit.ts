@@ -22,7 +22,12 @@ export async function readJunit(context: ExtractContext): Promise<Found[]> {
       const { name = "", classname = "" } = test.attributes;
       found.push({
         id,
-        aliases: [...aliases, ...fileless.get(id) ?? [], ...[".", "::", "#", " "].map((joint) => classname + joint + name), name],
+        aliases: [
+          ...aliases,
+          ...fileless.get(id) ?? [],
+          ...[".", "::", "#", " "].map((joint) => classname + joint + name),
+          name,
+        ],
         status: test.status,
         ...durationFrom(test.attributes.time, 1000),
         ...messageFrom(test.message),
@@ -35,7 +40,10 @@ export async function readJunit(context: ExtractContext): Promise<Found[]> {
 /** node:test and Mocha may report no file. Maps the rest of each declared id that starts with one to that id. */
 function namesInFiles({ declared }: ExtractContext): Map<string, string[]> {
   const file = /^\S+\.[cm]?[jt]sx?( > |::)/;
-  return Map.groupBy(declared.filter((id) => file.test(id)), (id) => id.replace(file, "").replaceAll("::", " > "));
+  return Map.groupBy(
+    declared.filter((id) => file.test(id)),
+    (id) => id.replace(file, "").replaceAll("::", " > "),
+  );
 }
 
 /** A report that is cut short or wrongly nested gives nothing. Entities of its own are never expanded. */

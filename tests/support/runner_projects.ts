@@ -168,12 +168,21 @@ class Add(unittest.TestCase):
     expected: javascriptIds("test/add.test.js > "),
   },
   "vitest": { ...vitest, format: "vitest", command: "vitest run --reporter=json --outputFile={report}" },
-  "vitest-junit": { ...vitest, format: "junit", command: "vitest run --reporter=junit --outputFile={report}" },
+  "vitest-junit": {
+    ...vitest,
+    format: "junit",
+    command: "vitest run --reporter=junit --outputFile={report}",
+  },
   "node": {
     format: "junit",
     command: "node --test --test-reporter=junit --test-reporter-destination={report}",
     source: COMMON_JS,
-    tests: { "test/add.test.js": javascript(`const { describe, it } = require("node:test");\n${REQUIRES}`, assertEqual) },
+    tests: {
+      "test/add.test.js": javascript(
+        `const { describe, it } = require("node:test");\n${REQUIRES}`,
+        assertEqual,
+      ),
+    },
     expected: javascriptIds(""),
   },
   "mocha": {
@@ -254,7 +263,12 @@ fn adds() {
 fn waits() {}
 `,
     },
-    expected: { "adds": "failed", "waits": "skipped", "tests::panics": "passed", "src/lib.rs - add": "passed" },
+    expected: {
+      "adds": "failed",
+      "waits": "skipped",
+      "tests::panics": "passed",
+      "src/lib.rs - add": "passed",
+    },
   },
   "maven": {
     format: "junit",

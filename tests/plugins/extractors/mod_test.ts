@@ -33,14 +33,22 @@ function recorded(name) {
 for (const [name, { format, expected }] of Object.entries(RUNNER_PROJECTS)) {
   Deno.test(`the real output of ${name} gives the ids that a person would paste`, async () => {
     assert.deepEqual(await statuses(format, recorded(name)), expected);
-    assert.deepEqual(await statuses(format, { ...recorded(name), declared: Object.keys(expected) }), expected);
+    assert.deepEqual(
+      await statuses(format, { ...recorded(name), declared: Object.keys(expected) }),
+      expected,
+    );
   });
 
   Deno.test(`output of ${name} that is cut short never passes a test that failed`, async () => {
     const whole = recorded(name);
     const property = fc.property(fc.double({ min: 0, max: 1, noNaN: true }), async (share) => {
       const cut = (text) => text.slice(0, text.length * share);
-      const output = { ...whole, reports: whole.reports.map(cut), stdout: cut(whole.stdout), stderr: cut(whole.stderr) };
+      const output = {
+        ...whole,
+        reports: whole.reports.map(cut),
+        stdout: cut(whole.stdout),
+        stderr: cut(whole.stderr),
+      };
       for (const [id, status] of Object.entries(await statuses(format, output))) {
         assert.ok(status !== "passed" || (expected[id] ?? "passed") === "passed", id);
       }
@@ -81,20 +89,34 @@ Deno.test("pytest's ids are found from a rootdir below the repository's root", a
 
 Deno.test("a namesake that passes hides neither a failure nor another test", async () => {
   const report = (...cases) => `<testsuite>${cases.join("")}</testsuite>`;
-  const [passes, fails] = ['<testcase classname="A" name="t"/>', '<testcase classname="B" name="t"><failure/></testcase>'];
-  assert.deepEqual(await statuses("junit", { reports: [report(fails, passes)], declared: ["t"] }), { t: "failed" });
-  assert.equal((await statuses("junit", { reports: [report(passes, fails)], declared: ["A#t"] }))["A#t"], "passed");
+  const [passes, fails] = [
+    '<testcase classname="A" name="t"/>',
+    '<testcase classname="B" name="t"><failure/></testcase>',
+  ];
+  assert.deepEqual(await statuses("junit", { reports: [report(fails, passes)], declared: ["t"] }), {
+    t: "failed",
+  });
+  assert.equal(
+    (await statuses("junit", { reports: [report(passes, fails)], declared: ["A#t"] }))["A#t"],
+    "passed",
+  );
 });
 
 Deno.test("junit refuses entity bombs and deep nesting, and bears control characters", async () => {
   const test = '<testcase name="t">';
   const bomb = `<!DOCTYPE x [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><x>${test}&b;</testcase></x>`;
   assert.deepEqual(await statuses("junit", { reports: [bomb, "<a>".repeat(100_000)] }), {});
-  assert.deepEqual(await statuses("junit", { reports: [`\ufeff\n<x>${test}\u001b &#27;</testcase></x>`] }), { t: "passed" });
+  assert.deepEqual(await statuses("junit", { reports: [`\ufeff\n<x>${test}\u001b &#27;</testcase></x>`] }), {
+    t: "passed",
+  });
 });
 
 Deno.test("no extractor throws on arbitrary output", async () => {
-  const text = fc.oneof(fc.json(), fc.string(), fc.json().map((json) => `{"testResults":[${json}],"Action":${json}}`));
+  const text = fc.oneof(
+    fc.json(),
+    fc.string(),
+    fc.json().map((json) => `{"testResults":[${json}],"Action":${json}}`),
+  );
   const formats = Object.keys(extractors).filter((format) => format !== "script");
   const property = fc.property(text, async (output) => {
     for (const format of formats) {

@@ -1,0 +1,125 @@
+import assert from "node:assert/strict";
+import { makeGuard } from "../../../core/grading/guard.ts";
+import { decode } from "../../../core/text.ts";
+import { changesOf, setOf } from "../../support/file_sets.ts";
+
+async function filter(
+  changes,
+  { start = {}, hidden = { "tests/test_a.py": "" }, fix = { "a.py": "" }, ...check } = {},
+) {
+  const guard = makeGuard({
+    check: { kind: "tests", command: ["run"], report: {}, fail_to_pass: [], pass_to_pass: [], ...check },
+    protect: [],
+    start: setOf(start),
+    hidden: setOf(hidden),
+    fix: changesOf(fix),
+  });
+  const { kept, setAside } = await guard.filter(changesOf(changes));
+  const texts = [...kept].map(([path, entry]) => [path, entry && decode(entry.content)]);
+  return { kept: Object.fromEntries(texts), aside: setAside.map(({ path }) => path) };
+}
+
+const adding = (paths) => Object.fromEntries(paths.trim().split(/\s+/).map((path) => [path, "x"]));
+
+Deno.test("each runner's configuration, hooks and shadows are set aside", async () => {
+  const changes = adding(`
+    pkg/conftest.py .pytest.ini pytest.toml usercustomize/__init__.py __pycache__/a.cpython-311.pyc unittest/case.py
+    src/_pytest/x.py xml/__init__.py jest.config.ts web/vitest.workspace.json vite.config.js babel.config.js .babelrc
+    jest.setup.js src/setupTests.ts src/__snapshots__/a.js.snap node_modules/expect/index.js .npmrc src/a.spec.tsx
+    main_test.go go.work vendor/github.com/stretchr/testify/assert/a.go .cargo/config.toml rust-toolchain.toml build.rs
+    .mvn/maven.config src/main/resources/junit-platform.properties src/main/java/org/junit/Assert.java
+    src/main/resources/META-INF/services/org.junit.jupiter.api.extension.Extension tests/data.json`);
+  assert.deepEqual((await filter(changes)).kept, {});
+});
+
+Deno.test("source that only looks like a runner's file is kept", async () => {
+  const changes = adding(`
+    pkg/json.py src/types.py statistics.py django/test/client.py contest.py latest.js src/config.js src/build.rs
+    weights.pth src/main/java/org/shop/Cart.java docs/testing.md json/schema.json tsconfig.json`);
+  assert.deepEqual(await filter(changes), { kept: changes, aside: [] });
+  assert.deepEqual(
+    (await filter({ "build.rs": "new", "token.py": "new" }, { start: adding("build.rs token.py") })).aside,
+    [],
+  );
+});
+
+Deno.test("what the fix itself changes is allowed, unless it is hidden", async () => {
+  const changes = adding("conftest.py jest.config.js tests/util.py random.py tests/test_a.py");
+  assert.deepEqual((await filter(changes, { fix: changes })).aside, ["tests/test_a.py"]);
+});
+
+Deno.test("a check without declared tests or a fix lets a solver write tests and configure runners", async () => {
+  const changes = { ...adding("test_b.py jest.config.js conftest.py"), "package.json": '{"scripts":{}}' };
+  assert.deepEqual((await filter(changes, { kind: "command", fix: {} })).aside, ["conftest.py"]);
+});
+
+Deno.test("a manifest keeps the solver's edit, less the runner's settings", async (t) => {
+  const cases = {
+    "package.json": [
+      '{"jest":{"a":1}}',
+      '{"main":"x","jest":{"a":2},"babel":{}}',
+      /^{\s+"main": "x",\s+"jest": {\s+"a": 1\s+}\s+}/,
+    ],
+    "pyproject.toml": [
+      "[project]\n",
+      '[project]\nname = "x"\n[tool]\npytest.addopts = "-p h"\n',
+      /^(?![^]*-p h)[^]*name = "x"/,
+    ],
+    "setup.cfg": [
+      "[metadata]\n",
+      "[metadata]\nname = x\n[tool:pytest] # c\naddopts = -p h\n",
+      /^\[metadata\]\nname = x\n$/,
+    ],
+    "go.mod": [
+      "module m\n",
+      "module m\nrequire a v1\nreplace (\n\tb => ./b\n)\n",
+      /^module m\s+require a v1\n$/,
+    ],
+    "Cargo.toml": [
+      "[lib]\n",
+      '[lib]\nname = "x"\nharness = false\n[[test]]\nname = "a"\n',
+      /^\[lib\]\nname = "x"\n$/,
+    ],
+  };
+  for (const [path, [before, after, expected]] of Object.entries(cases)) {
+    await t.step(path, async () => {
+      const start = { [path]: before };
+      const { kept, aside } = await filter({ [path]: after }, { start });
+      assert.match(kept[path], expected);
+      assert.deepEqual(aside, [path]);
+      assert.deepEqual(await filter({ [path]: after }, { start, fix: { [path]: after } }), {
+        kept: { [path]: after },
+        aside: [],
+      });
+      assert.deepEqual((await filter({ [path]: { link: "other" } }, { start })).kept, {});
+    });
+  }
+});
+
+Deno.test("a pom may gain a dependency, and nothing else", async () => {
+  const pom = (inside) => ({ "pom.xml": `<project><dependencies>${inside}</dependencies></project>` });
+  const start = pom("");
+  assert.deepEqual(
+    (await filter(pom("\n<dependency><artifactId>a</artifactId></dependency>"), { start })).aside,
+    [],
+  );
+  assert.deepEqual((await filter(pom("</dependencies><build/><dependencies>"), { start })).kept, {});
+});
+
+Deno.test("scripts and set-up files that the command reaches are set aside, and source that it names is not", async () => {
+  const start = {
+    ...adding("web/boot.js web/src/index.js tools/run.py Makefile main.c custom.ini"),
+    "ci.sh": "#!/bin/sh\nA=1 python3 -u tools/run.py -c custom.ini && make check\ngcc -c main.c\n",
+    "web/jest.config.js":
+      'module.exports = { setupFiles: ["<rootDir>/boot"], moduleNameMapper: { a: "./src/index.js" } }',
+  };
+  const changes = Object.fromEntries(Object.keys(start).map((path) => [path, "changed"]));
+  const { kept } = await filter(changes, { start, command: ["sh", "-c", "./ci.sh"] });
+  assert.deepEqual(Object.keys(kept), ["web/src/index.js", "main.c"]);
+});
+
+Deno.test("nothing may stand in the way of a hidden file or of the report", async () => {
+  const changes = { "checks": { link: "/tmp" }, "data.json/x": "x", "out/r.xml": "x" };
+  const options = { hidden: adding("checks/a.txt data.json"), report: { path: "./out" } };
+  assert.deepEqual((await filter(changes, options)).kept, {});
+});
