@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { AttemptRecord, Phase } from "../../core/engine/record.ts";
 import { sha256 } from "../../core/json.ts";
-import type { Usage } from "../../core/plugin.ts";
+import type { TrajectoryEvent, Usage } from "../../core/plugin.ts";
 import { type AgentTurn, type ToolUse, turnsOf } from "../../core/trajectory/conversation.ts";
 import { clip, readClipped } from "../report/excerpts.ts";
 import { readEvents } from "../store/trajectory_file.ts";
@@ -29,12 +29,18 @@ interface Observation extends Pick<Span, "name" | "start" | "end" | "error"> {
   attributes?: Attributes;
 }
 
+export interface Sealed {
+  dir: string;
+  /** When each trajectory event reached the host. Empty if the solver ran in an earlier try. */
+  arrivals: number[];
+}
+
 const MOST_TEXT = 32_768;
 
 /** The spans of one sealed attempt: the attempt, its phases, and under `solve` its model and tool calls. */
 export async function* spansOf(
   record: AttemptRecord,
-  dir: string,
+  { dir, arrivals }: Sealed,
   withContent: boolean,
 ): AsyncGenerator<Span> {
   const traceId = traceIdOf(record);
@@ -74,7 +80,7 @@ export async function* spansOf(
 
   let clock = solve.start;
   let heard = record.prompt;
-  for await (const turn of turnsOf(readEvents(dir))) {
+  for await (const turn of turnsOf(timedEvents(dir, arrivals))) {
     const at = timeOf(turn.timestamp, clock);
     if (turn.source === "agent") {
       yield span(replyObservation(turn, record, { heard, since: clock, at }), solve);
@@ -82,11 +88,20 @@ export async function* spansOf(
       for (const tool of tools) yield span(tool, solve);
       heard = tools.map((tool) => tool.output).join("\n");
       clock = tools.reduce((latest, tool) => Math.max(latest, tool.end), at);
-    } else if (turn.source === "user") heard = turn.text;
+    } else if (turn.source === "user") [heard, clock] = [turn.text, at];
     else {yield span(
         { type: "event", name: "error", start: at, end: at, error: "error", output: turn.text },
         solve,
       );}
+  }
+}
+
+/** A solver's own times may be missing or mean other moments: Pi dates a reply from its start, and tools not at all. */
+async function* timedEvents(dir: string, arrivals: number[]): AsyncGenerator<TrajectoryEvent> {
+  let index = 0;
+  for await (const event of readEvents(dir)) {
+    const arrival = arrivals.at(index++);
+    yield arrival === undefined ? event : { ...event, timestamp: new Date(arrival).toISOString() };
   }
 }
 

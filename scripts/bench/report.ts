@@ -1,5 +1,4 @@
-/** Times writing and opening the report of a 5,000-attempt run: `deno run -A scripts/bench/report.ts`. */
-import { linkSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { linkSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { attemptPath } from "../../adapters/store/layout.ts";
 import { sha256 } from "../../core/json.ts";
@@ -7,6 +6,7 @@ import { attemptId } from "../../core/task/identity.ts";
 import { openBrowser } from "../../tests/support/browser.ts";
 import { writeFiles } from "../../tests/support/cli.ts";
 import { scriptedRun } from "../../tests/support/scripted_run.ts";
+import { type Bench, medians, type Row, seconds } from "./measure.ts";
 
 const [TASKS, ATTEMPTS, OPENINGS] = [500, 5, 5];
 
@@ -57,27 +57,24 @@ function enlarge(small: string, attemptDirs: string[], root: string): void {
   writeFileSync(join(root, "plan.json"), JSON.stringify({ ...plan, attempts: ATTEMPTS, cells }));
 }
 
-async function timed<T>(work: () => Promise<T>): Promise<[number, T]> {
-  const start = performance.now();
-  const result = await work();
-  return [Math.round(performance.now() - start), result];
-}
+export async function largeReport({ dir }: Bench): Promise<Row[]> {
+  using run = await scriptedRun({ tasks: ["seed"] });
+  const root = join(dir, "large-report");
+  const file = join(root, "report.html");
+  enlarge(run.root, run.result.json.attempts.map(({ dir }: { dir: string }) => dir), root);
+  const writing = await seconds(() => run.proctor(["report", root]));
 
-using run = await scriptedRun({ tasks: ["seed"] });
-const root = join(run.path, "large");
-enlarge(run.root, run.result.json.attempts.map(({ dir }: { dir: string }) => dir), root);
-const [write_ms, { json }] = await timed(() => run.proctor(["report", root, "--json"]));
-
-await using browser = await openBrowser();
-const open_ms = [];
-for (let opening = 0; opening < OPENINGS; opening++) {
-  const [ms, page] = await timed(async () => {
-    const { page } = await browser.open(json.path);
+  await using browser = await openBrowser();
+  const [opening] = await medians(OPENINGS, [async () => {
+    const { page } = await browser.open(file);
     await page.locator("a.mark").first().waitFor();
-    return page;
-  });
-  open_ms.push(ms);
-  await page.close();
+    await page.close();
+  }]);
+  const mib = Math.round(statSync(file).size / 2 ** 20);
+  return [{
+    work: "Opening the report of 5,000 attempts of 80 KiB each in a new Chromium tab, until the grid shows",
+    measured: `${opening.toFixed(2)} s (${mib} MiB, written in ${writing.toFixed(1)} s)`,
+    target: "under 2 s",
+    met: opening < 2,
+  }];
 }
-const { attempts, bytes, left_out } = json;
-process.stdout.write(`${JSON.stringify({ attempts, bytes, left_out, write_ms, open_ms })}\n`);

@@ -22,7 +22,7 @@ export const command: Command<Flags> = {
     "--detail-mb <n>": {
       description: "Room for diffs, trajectories and logs, in MiB",
       number: { min: 0, max: 400 },
-      default: 24,
+      default: 16,
     },
   },
   examples: ["report runs/two-models -o report.html", "report runs/main runs/branch --blind -o review.html"],
