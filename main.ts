@@ -4,12 +4,13 @@ import { Secrets } from "./core/secrets.ts";
 
 const SECRET_NAME = /(API_KEY|SECRET_KEY|ACCESS_KEY|_TOKEN|_SECRET|PASSWORD)$/;
 
+// docker-modem calls `url.parse`, and the warning would be noise among proctor's own messages.
+process.noDeprecation = true;
+
 const secrets = new Secrets();
 for (const [name, value] of Object.entries(process.env)) {
-  {
-    // A short value such as DB_PASSWORD=postgres is an ordinary word. Whoever uses a short key registers it.
-    if (value && value.length >= 16 && SECRET_NAME.test(name)) secrets.add(value);
-  }
+  // A short value such as DB_PASSWORD=postgres is an ordinary word. Whoever uses a short key registers it.
+  if (value && value.length >= 16 && SECRET_NAME.test(name)) secrets.add(value);
 }
 
 const exitCode = await runCli(process.argv.slice(2), {

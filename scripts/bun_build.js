@@ -14,6 +14,8 @@ await Bun.build({
     // Otherwise the folder that the binary is run in would configure it.
     autoloadDotenv: false,
     autoloadBunfig: false,
+    // An outside plugin's node_modules cannot be resolved without this.
+    autoloadPackageJson: true,
   },
   plugins: [{
     // docker-modem loads ssh2 at once, and proctor never uses it: ssh:// goes through the user's own ssh.

@@ -41,6 +41,6 @@ const summary = stripVTControlCharacters(tail).split("\n").findLast((line) => /^
 const count = (word: string) => Number(new RegExp(`(\\d+) ${word}`).exec(summary ?? "")?.[1] ?? 0);
 // A runner that crashed counts as a failure, whatever it had counted by then.
 const failed = count("failed") || (code === 0 ? 0 : 1);
-const skipped = count("ignored") ? `, ${count("ignored")} skipped` : "";
-process.stdout.write(`${count("passed")} passed, ${failed} failed${skipped}\n`);
+if (count("ignored")) process.stdout.write(`Skipped: ${count("ignored")}. Each says above what it lacks.\n`);
+process.stdout.write(`${count("passed")} passed, ${failed} failed\n`);
 process.exitCode = failed ? 1 : 0;
