@@ -68,7 +68,8 @@ export function checkShape(value: unknown, where: string): Plugin {
   const plugin = value as Plugin;
   // First, since a later API may have another shape.
   if (plugin.apiVersion > SUPPORTED_API) {
-    const problem = `${where} needs plugin API ${plugin.apiVersion}, and this proctor has API ${SUPPORTED_API}`;
+    const problem =
+      `${where} needs plugin API ${plugin.apiVersion}, and this proctor has API ${SUPPORTED_API}`;
     throw new Fault("plugin_too_new", `${problem}; upgrade proctor, or use an older version of the plugin`);
   }
   parseWith(schema, value, where, "bad_plugin");
