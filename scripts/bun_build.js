@@ -1,6 +1,10 @@
 // Runs under Bun, for scripts/compile.ts.
 const { entry, outfile, buildHash, target, executablePath } = JSON.parse(process.argv[2]);
 
+/** Most commands are over before compiling their start-up code would pay, so the JIT holds back at first. */
+const RELUCTANT_JIT = 100;
+const RESTORE_JIT = "setTimeout(() => Bun.unsafe.setJITPolicy(1), 50).unref();";
+
 await Bun.build({
   entrypoints: [entry],
   minify: true,
@@ -16,11 +20,20 @@ await Bun.build({
     autoloadBunfig: false,
     // An outside plugin's node_modules cannot be resolved without this.
     autoloadPackageJson: true,
+    jitPolicy: RELUCTANT_JIT,
   },
   plugins: [{
-    // docker-modem loads ssh2 at once, and proctor never uses it: ssh:// goes through the user's own ssh.
-    name: "without-ssh2",
+    name: "proctor",
     setup(build) {
+      build.onLoad({ filter: /\/main\.ts$/ }, async ({ path }) => ({
+        contents: RESTORE_JIT + await Bun.file(path).text(),
+        loader: "ts",
+      }));
+      // The build for Node cannot be tree-shaken, and prints to stdout when LOG_TOKENS or LOG_STREAM is set.
+      build.onResolve({ filter: /^yaml$/ }, () => ({
+        path: Bun.resolveSync("../node_modules/yaml/browser/dist/index.js", import.meta.dir),
+      }));
+      // docker-modem loads ssh2 at once, and proctor never uses it: ssh:// goes through the user's own ssh.
       build.onResolve({ filter: /^ssh2$/ }, ({ path }) => ({ path, namespace: "empty" }));
       build.onLoad(
         { filter: /./, namespace: "empty" },

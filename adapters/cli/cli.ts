@@ -1,21 +1,21 @@
-import { asFault, type Fault, messageOf } from "../../core/fault.ts";
+import { asFault, type Fault } from "../../core/fault.ts";
 import type { Secrets } from "../../core/secrets.ts";
 import type { Outcome } from "./command.ts";
 import { createContext, type Parts } from "./context.ts";
 import { parse } from "./parser.ts";
-import { visible, write } from "./terminal.ts";
+import { STDERR, STDOUT, visible, write } from "./terminal.ts";
 
-async function print(outcome: Outcome, json: boolean, secrets: Secrets): Promise<void> {
+function print(outcome: Outcome, json: boolean, secrets: Secrets): void {
   const text = json ? JSON.stringify(secrets.json(outcome.json), null, 2) : secrets.text(outcome.text);
-  if (text) await write(process.stdout, visible(text.endsWith("\n") ? text : `${text}\n`));
+  if (text) write(STDOUT, visible(text.endsWith("\n") ? text : `${text}\n`));
 }
 
-async function complain(fault: Fault, json: boolean, secrets: Secrets): Promise<void> {
+function complain(fault: Fault, json: boolean, secrets: Secrets): void {
   const cause = fault.cause instanceof Error ? fault.cause : fault;
   const trace = process.env.PROCTOR_DEBUG ? `\n${cause.stack}` : "";
-  await write(process.stderr, `${visible(secrets.text(`error: ${fault.message}${trace}`))}\n`);
+  write(STDERR, `${visible(secrets.text(`error: ${fault.message}${trace}`))}\n`);
   if (json) {
-    await print({ json: { error: { code: fault.code, message: fault.message } }, text: "" }, json, secrets);
+    print({ json: { error: { code: fault.code, message: fault.message } }, text: "" }, json, secrets);
   }
 }
 
@@ -26,11 +26,11 @@ export async function runCli(argv: string[], parts: Parts): Promise<number> {
   const startedAt = new Date();
   const parsed = await parse(argv, parts.version).catch(asFault);
   if (parsed instanceof Error) {
-    await complain(parsed, json, secrets);
+    complain(parsed, json, secrets);
     return parsed.exitCode;
   }
   if ("text" in parsed) {
-    await print({ json: { version: parts.version, text: parsed.text }, text: parsed.text }, json, secrets);
+    print({ json: { version: parts.version, text: parsed.text }, text: parsed.text }, json, secrets);
     return 0;
   }
 
@@ -39,30 +39,25 @@ export async function runCli(argv: string[], parts: Parts): Promise<number> {
   let fault: Fault | undefined;
   try {
     outcome = await parsed.command.run(parsed.args, parsed.flags as never, context);
-    await print(outcome, json, secrets);
+    print(outcome, json, secrets);
   } catch (error) {
     fault = asFault(error);
-    await complain(fault, json, secrets);
+    complain(fault, json, secrets);
   }
   await context.close();
   const exitCode = Number(process.exitCode ?? 0) || (fault?.exitCode ?? outcome?.exitCode ?? 0);
 
-  try {
-    const { recordInvocation } = await import("../store/invocations.ts");
-    await recordInvocation({
-      runsDir: context.runsDir,
-      argv: argv.map((word) => secrets.text(word)),
-      command: parsed.name,
-      startedAt: startedAt.toISOString(),
-      durationMs: Date.now() - startedAt.getTime(),
-      exitCode,
-      error: fault && { code: fault.code, message: secrets.text(fault.message) },
-      runId: outcome?.runId,
-      create: !parsed.command.readOnly,
-    });
-  } catch (error) {
-    if (!fault) context.note(`warning: this command is not in the audit database: ${messageOf(error)}`);
-  }
-  await write(process.stderr, "");
+  const { recordInvocation } = await import("../store/invocations.ts");
+  recordInvocation({
+    runsDir: context.runsDir,
+    argv: argv.map((word) => secrets.text(word)),
+    command: parsed.name,
+    startedAt,
+    durationMs: Date.now() - startedAt.getTime(),
+    exitCode,
+    error: fault && { code: fault.code, message: secrets.text(fault.message) },
+    runId: outcome?.runId,
+    create: !parsed.command.readOnly,
+  });
   return exitCode;
 }

@@ -8,7 +8,7 @@ import type { Secrets } from "../../core/secrets.ts";
 import type { PluginRegistry } from "../plugins/registry.ts";
 import type { Context } from "./command.ts";
 import type { GlobalFlags } from "./parser.ts";
-import { visible, write } from "./terminal.ts";
+import { STDERR, visible, write } from "./terminal.ts";
 
 /** What the composition root gives the command line. */
 export interface Parts {
@@ -50,7 +50,7 @@ export function createContext(
 ): Context & { close(): Promise<void> } {
   const { env } = process;
   const { version, secrets } = parts;
-  const note = (line: string) => void write(process.stderr, `${visible(secrets.text(line))}\n`);
+  const note = (line: string) => write(STDERR, `${visible(secrets.text(line))}\n`);
   const listeners = new Set<Listener>();
   const emit: Listener = (event) => {
     for (const listener of listeners) listener(event);

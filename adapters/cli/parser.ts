@@ -58,8 +58,10 @@ export async function parse(argv: string[], version: string): Promise<Parsed> {
   program.addHelpText("after", examples(["doctor", "init --example", "run --help"]));
 
   const wanted = nameIn(argv);
+  const asksForHelp = argv.includes("--help") || argv.includes("-h");
   let parsed: Parsed | undefined;
   for (const [name, { summary, load }] of Object.entries(COMMANDS)) {
+    if (name !== wanted && wanted && !asksForHelp) continue;
     const [first, second] = name.split(" ");
     const parent = second === undefined
       ? program

@@ -8,11 +8,11 @@ export interface Invocation {
   /** Without secrets. */
   argv: string[];
   command: string;
-  startedAt: Date | string;
+  startedAt: Date;
   durationMs: number;
   exitCode: number;
-  error?: { code: string; message: string } | null;
-  runId?: string | null;
+  error?: { code: string; message: string };
+  runId?: string;
   /** Whether to make the database when there is none. */
   create: boolean;
 }
@@ -27,7 +27,7 @@ export function recordInvocation(invocation: Invocation): void {
       command: invocation.command,
       argv: JSON.stringify(invocation.argv),
       cwd: process.cwd(),
-      started_at: new Date(invocation.startedAt).toISOString(),
+      started_at: invocation.startedAt.toISOString(),
       duration_ms: invocation.durationMs,
       exit_code: invocation.exitCode,
       error_code: error?.code ?? null,

@@ -1,4 +1,4 @@
-import { visible, write } from "../terminal.ts";
+import { STDERR, visible, write } from "../terminal.ts";
 
 const MOST_LINES = 12;
 const WRAP_OFF = "\x1b[?7l";
@@ -8,22 +8,20 @@ const WRAP_ON = "\x1b[?7h";
 export class LiveArea {
   #drawn = 0;
 
-  constructor(readonly stream: NodeJS.WriteStream) {}
-
   /** How many lines fit. The cursor cannot go back up to a line that has scrolled away. */
   get height(): number {
-    return Math.min(MOST_LINES, (this.stream.rows || 24) - 1);
+    return Math.min(MOST_LINES, (process.stderr.rows || 24) - 1);
   }
 
   /** Wrapping is off meanwhile, so that each line takes one row whatever its width. */
   draw(lines: string[]): void {
     const text = lines.map((line) => `${visible(line.replace(/\s/g, " "))}\n`).join("");
-    write(this.stream, this.#erase() + WRAP_OFF + text + WRAP_ON);
+    write(STDERR, this.#erase() + WRAP_OFF + text + WRAP_ON);
     this.#drawn = lines.length;
   }
 
   clear(): void {
-    if (this.#drawn) write(this.stream, this.#erase());
+    if (this.#drawn) write(STDERR, this.#erase());
     this.#drawn = 0;
   }
 

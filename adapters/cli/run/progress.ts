@@ -71,7 +71,7 @@ export class Progress {
 /** Shows progress on stderr until disposed: a line for each finished attempt, and on a terminal a status below. */
 export function showProgress(total: number, context: Context): Disposable {
   const progress = new Progress(total);
-  const area = process.stderr.isTTY && context.env.TERM !== "dumb" ? new LiveArea(process.stderr) : undefined;
+  const area = process.stderr.isTTY && context.env.TERM !== "dumb" ? new LiveArea() : undefined;
   const stopListening = context.listen((event) => {
     const line = progress.take(event);
     if (line === undefined) return;
