@@ -1,39 +1,24 @@
 /**
- * The whole public plugin API. A plugin is a module whose default export is a {@link PluginFactory}.
- * It imports only types from this file; the contexts hand it everything else.
+ * The whole public plugin API. A plugin is a module whose default export is a {@link PluginFactory}. This file
+ * holds only types; the host and the contexts hand a plugin everything else.
  *
- * ```ts
- * const plugin: PluginFactory = () => ({
- *   apiVersion: 1,
- *   name: "hello",
- *   version: "1.0.0",
- *   solvers: {
- *     hello: {
- *       description: "Writes a greeting",
- *       async solve({ workspace }) {
- *         await workspace.writeFile("hello.txt", "hello\n");
- *         return { stop: "completed" };
- *       },
- *     },
- *   },
- * });
- * export default plugin;
- * ```
+ * Shapes that proctor stores as they are have snake_case keys. Later releases may add members to any interface.
  */
-
-/** Additions keep this number. A plugin that names a higher one is refused. */
-export const API_VERSION = 1;
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 export type Bytes = AsyncIterable<Uint8Array>;
 export type Sink = (chunk: Uint8Array) => void | Promise<void>;
 
+/** Called once in each proctor process that loads the plugin. */
 export type PluginFactory = (host: Host) => Plugin | Promise<Plugin>;
 
 export interface Plugin {
-  apiVersion: number;
+  /** Additions keep this number. A plugin that names a higher one is refused. */
+  apiVersion: 1;
+  /** Recorded in each attempt, with `version` and a hash of the source. */
   name: string;
   version: string;
+  /** Each key is the name that users choose it by. */
   solvers?: Record<string, Solver>;
   sandboxes?: Record<string, SandboxProvider>;
   extractors?: Record<string, Extractor>;
@@ -57,6 +42,7 @@ export interface Host {
 
 export interface NpmRecipe {
   name: string;
+  /** As in a package.json, like `overrides`. Give exact versions: the result is cached by the recipe. */
   dependencies: Record<string, string>;
   overrides?: Record<string, string>;
   /** Tested against each path below `node_modules`; a match is deleted. */
@@ -117,8 +103,9 @@ export interface SandboxProvider {
   create(spec: SandboxSpec, call: Call): Promise<Sandbox>;
   /** Every sandbox that proctor made on this backend and that still exists. */
   list?(call: Call): Promise<ListedSandbox[]>;
+  /** Removes one that `list` gave. */
   remove?(id: string, call: Call): Promise<Removal>;
-  /** Removes sandboxes whose time is up, whoever made them, looking at and removing no more than `limits`. */
+  /** Only for `sandbox reap-daytona`: removes expired sandboxes, whoever made them, within `limits`. */
   reapExpired?(limits: { scan: number; remove: number }, call: Call): Promise<Reaped>;
 }
 
@@ -140,6 +127,7 @@ export interface Finding {
 }
 
 export interface Call {
+  /** The sandbox's own. */
   options: Options;
   signal: AbortSignal;
 }
@@ -187,6 +175,7 @@ export interface Owner {
 export interface SandboxSpec {
   /** Only `solver` may be given credentials. `setup` prepares a task; `parser` runs a task's own parser. */
   role: "setup" | "solver" | "verifier" | "parser";
+  /** The id of an image or a snapshot. Present when the backend has `images`. */
   image?: string;
   /** Where the task wants its workspace. It may not exist yet. */
   workdir: string;
@@ -196,6 +185,7 @@ export interface SandboxSpec {
   rootPowers: boolean;
   network: Network;
   limits: Limits;
+  /** For every command. The host's own variables must stay out, and `HOME` must be writable. */
   env: Record<string, string>;
   owner: Owner;
   /** The sandbox ends by itself after this long, should proctor die. */
@@ -261,6 +251,7 @@ export interface Effective {
 }
 
 export interface Removal {
+  /** `confirmed` only once the backend was seen not to have it. */
   status: "confirmed" | "failed" | "unknown";
   error?: string;
 }
@@ -277,8 +268,10 @@ export interface ListedSandbox {
 export interface Workspace {
   /** The absolute path. Relative paths below start here. */
   dir: string;
+  /** A writable folder whose files are no part of the patch. */
   scratch: string;
   capabilities: readonly Capability[];
+  /** Runs a program, with no shell. A failed command is a result. */
   exec(argv: string[], options?: ExecOptions): Promise<ExecResult>;
   /** Null unless `path` is a regular file. Throws past `maxBytes` (default 64 MiB). */
   readFile(path: string, options?: { maxBytes?: number }): Promise<Uint8Array | null>;
@@ -332,10 +325,12 @@ export interface Solver {
    */
   equip?(context: EquipContext): Promise<Record<string, string>>;
   /** False when, in this setting, `equip` has nothing to do. Default: true. */
-  equips?(setting: Setting): boolean;
+  shouldEquip?(setting: Setting): boolean;
+  /** One attempt. Several may run at once. */
   solve(context: SolveContext): Promise<SolveResult>;
 }
 
+/** What a configuration gives its solver. */
 export interface Setting {
   options: Options;
   model?: { provider: string; name: string };
@@ -347,6 +342,7 @@ export interface Setting {
 export interface Toolkit {
   name: string;
   dir: string;
+  /** Of the folder's content. It is recorded in each attempt. */
   hash: string;
 }
 
@@ -380,13 +376,12 @@ export interface SolveContext extends Setting {
   log(name: string): Sink;
   /** Makes a streaming validator for Pi's JSON mode. */
   piValidator(options: PiValidatorOptions): Promise<PiValidator>;
-  /** SHA-256 of a value's canonical JSON. */
-  digest(value: Json): string;
 }
 
 export interface SolveResult {
   /** Why the solver stopped. A failure of the provider or the sandbox is thrown instead, as a fault. */
   stop: "completed" | "failed" | "timed_out" | "limit";
+  /** One line, shown beside `stop`. */
   detail?: string;
   /** The final answer, or what a command printed. */
   output?: string;
@@ -407,11 +402,12 @@ export interface Oracle {
   patch?: Uint8Array;
   /** The paths that the golden patch changes. */
   fixPaths: string[];
+  /** The ids of the declared tests. */
   failToPass: string[];
   passToPass: string[];
   /** The files of the starting state that a solver's change can reach the tests through. */
   sourcePaths: string[];
-  /** Runs the check, in a fresh sandbox, on the starting state with these files replaced. */
+  /** Runs the check, in a fresh sandbox, with these files replaced, and names the tests that broke. */
   tryFiles(files: Record<string, string | Uint8Array>): Promise<{ regressions: string[] }>;
 }
 
@@ -462,6 +458,7 @@ export interface PiValidatorOptions {
   onLine?(line: Uint8Array, update: boolean): void;
 }
 
+/** Takes Pi's stdout in pieces of any size. */
 export interface PiValidator {
   push(chunk: Uint8Array): void;
   end(): PiVerdict;

@@ -2,12 +2,11 @@
 import { z } from "zod";
 import { Fault } from "../../core/fault.ts";
 import { resolveOptions } from "../../core/options.ts";
-import type { API_VERSION, Capability, Plugin } from "../../core/plugin.ts";
+import type { Capability, Plugin } from "../../core/plugin.ts";
 import { parseWith } from "../formats/document.ts";
 import { partsOf } from "./parts.ts";
 
-/** The binary embeds core/plugin.ts as text, and Bun cannot also bundle it as code. The type keeps the two equal. */
-export const SUPPORTED_API: typeof API_VERSION = 1;
+export const SUPPORTED_API: Plugin["apiVersion"] = 1;
 
 const METHODS_OF: Record<Capability, string[]> = {
   "isolation": [],

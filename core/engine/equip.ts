@@ -26,7 +26,7 @@ export function usesGateway(solver: Solver, setting: Setting): boolean {
 }
 
 const needsEquipment = (solver: Solver, setting: Setting) =>
-  solver.equip && (solver.equips?.(setting) ?? true);
+  solver.equip && (solver.shouldEquip?.(setting) ?? true);
 
 /** Equips one sandbox, and returns the versions of what is in it. */
 export async function equip(

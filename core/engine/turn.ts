@@ -1,6 +1,5 @@
 /** A solver's turn: its context, its limits, and the record of how it ended. */
 import { Fault } from "../fault.ts";
-import { digest } from "../json.ts";
 import type {
   Setting,
   SolveContext,
@@ -146,7 +145,6 @@ export async function takeTurn(
       return (chunk) => files.append(`agent/${name}`, chunk);
     },
     piValidator: async (options) => (await import("../trajectory/pi.ts")).createPiValidator(options),
-    digest,
   };
 
   let result: SolveResult = { stop: "failed" };

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import type { PluginFactory } from "../../core/plugin.ts";
 
 const plugin: PluginFactory = (host) => ({
@@ -8,9 +9,9 @@ const plugin: PluginFactory = (host) => ({
     mock: {
       description: "Answers with a fixed line and a digest of the prompt; needs no model and no sandbox",
       textOnly: true,
-      solve({ prompt, lane = "pi-coding", digest }) {
+      solve({ prompt, lane = "pi-coding" }) {
         // The wording is part of the record format: existing packs must keep giving the same records.
-        const tag = digest({ lane, prompt }).slice(0, 12);
+        const tag = createHash("sha256").update(JSON.stringify({ lane, prompt })).digest("hex").slice(0, 12);
         const output = lane === "hermes-text"
           ? `Mock draft [${tag}]: concise response prepared for human review.`
           : `Mock coding result [${tag}]: fixture analyzed; behavioral checks proposed.`;

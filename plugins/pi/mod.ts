@@ -34,7 +34,7 @@ const plugin: PluginFactory = (host) => ({
         },
       },
       usesGateway: (setting) => isolated(setting) && !usesImagesPi(setting),
-      equips: isolated,
+      shouldEquip: isolated,
       equip: (context) => equip(context, host),
       solve: (context) => isolated(context) ? solveSealed(context, host) : solveOnHost(context, host),
     },
