@@ -1,6 +1,7 @@
 /** One attempt, from its prepared task to its sealed folder. */
 import { asFault, Fault } from "../fault.ts";
 import type { Changes } from "../files/file_set.ts";
+import { REPLACED } from "../grading/guard.ts";
 import { jsonDocument, sha256 } from "../json.ts";
 import type { PackIdentity, PlannedAttempt } from "../task/plan.ts";
 import { decode } from "../text.ts";
@@ -57,6 +58,7 @@ export class AttemptTry {
     plugins: [],
     started_at: new Date().toISOString(),
   };
+  readonly #warnings: string[] = [];
   #phase: Phase = "prepare";
   #staging!: Staging;
   #backend?: Backend;
@@ -90,7 +92,7 @@ export class AttemptTry {
     this.#endPhase();
     await settle(this.#scope);
     const snapshot = this.#capture?.snapshot;
-    if (snapshot) await this.run.readiness.prune(this.#backend!, [snapshot]);
+    if (snapshot) await this.#backend!.prune([snapshot]);
   }
 
   #endPhase(): void {
@@ -225,8 +227,9 @@ export class AttemptTry {
     }
     const run = await stage.check(changes, { baseline: this.#baseline, snapshot });
     const { record } = run;
-    record.set_aside.push(...skipped.map((path) => ({ path, reason: "a hidden file takes its place" })));
+    record.set_aside.push(...skipped.map((path) => ({ path, reason: REPLACED })));
     this.#facts.check = record;
+    this.#warnings.push(...run.warnings);
     if (!run.fault) this.#enter("grade");
     await this.#staging.write("eval.log", secrets.bytes(run.log));
     await this.#staging.write("verifier/stdout.txt", secrets.bytes(run.stdout));
@@ -270,7 +273,7 @@ export class AttemptTry {
       image: stage?.image ?? null,
       sandboxes: this.#scope.sandboxes,
       phases: this.#phases,
-      warnings: [...(stage ? warningsFor(stage) : []), ...this.#baseline?.warnings ?? []],
+      warnings: [...(stage ? warningsFor(stage) : []), ...this.#baseline?.warnings ?? [], ...this.#warnings],
     });
     return await this.#staging.seal({
       attempt,

@@ -25,6 +25,7 @@ export const ENGINE_OPTIONS: OptionSpecs = {
 const PINNED_ENV = { TZ: "UTC", LANG: "C.UTF-8", LC_ALL: "C.UTF-8", PYTHONHASHSEED: "0" };
 /** Beyond a phase's own time limit: for set-up, capture and a busy host. */
 const SPARE_LIFETIME_SECONDS = 45 * 60;
+const PRUNE_MS = 120_000;
 
 /** On whose behalf sandboxes are made, and where they are accounted for. */
 export interface Scope {
@@ -100,6 +101,16 @@ export class Backend {
       [key, text],
     ) => [key, text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, fill)]);
     return Object.fromEntries(entries);
+  }
+
+  /** A failure here loses no result, so it is only a warning. */
+  async prune(images: string[]): Promise<void> {
+    try {
+      await this.provider.pruneImages?.(images, this.call(AbortSignal.timeout(PRUNE_MS)));
+    } catch (error) {
+      const message = `an image could not be removed (${messageOf(error)}); run "proctor sandbox prune"`;
+      this.ports.emit({ type: "warning", message });
+    }
   }
 
   /** Runs `use` in a new sandbox, whose removal has begun when this returns, or at once if the scope aborts. */

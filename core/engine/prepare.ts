@@ -1,14 +1,6 @@
 /** The work that is done once per task content and image, and kept in the cache. */
 import { Fault } from "../fault.ts";
-import {
-  type Changes,
-  entriesOf,
-  entryOf,
-  type FileSet,
-  hashOfSet,
-  NO_FILES,
-  without,
-} from "../files/file_set.ts";
+import { type Changes, entriesOf, type FileSet, hashOfSet, NO_FILES, without } from "../files/file_set.ts";
 import { packTar } from "../files/tar.ts";
 import { findGradedTests, isCompiledFrom } from "../grading/withhold.ts";
 import { digest } from "../json.ts";
@@ -133,23 +125,24 @@ async function survey(
     path,
     reason: entry ? "a hidden file" : "deleted by the hidden tests",
   }));
-  for (const path of await findGradedTests(check, original, fixPaths)) {
-    if (hidden.has(path)) continue;
-    hidden.set(path, await entryOf(original, path));
-    withheld.push({ path, reason: "holds graded tests" });
+  const applied = await differ.apply(original, patch, (path) => hidden.has(path));
+  const whole: Changes = "changes" in applied ? applied.changes : new Map();
+  for (const entry of await findGradedTests(check, original, whole)) {
+    if (hidden.has(entry.path)) continue;
+    hidden.set(entry.path, entry);
+    withheld.push({ path: entry.path, reason: "holds graded tests" });
   }
   const hiddenPaths = new Set(hidden.keys());
   const compiled = everyPath.filter((path) => !hidden.has(path) && isCompiledFrom(path, hiddenPaths));
   withheld.push(...compiled.map((path) => ({ path, reason: "compiled from a hidden file" })));
   // An image that was built at a later commit may still hold the bytecode of the fixed files.
-  const fixed = new Set(fixPaths);
+  const fixed = new Set(fixPaths.filter((path) => !hidden.has(path)));
   const stale = everyPath.filter((path) => !original.files.has(path) && isCompiledFrom(path, fixed));
   withheld.push(...stale.map((path) => ({ path, reason: "compiled from a file that the fix changes" })));
   await cache.putFiles(`${key}.hidden`, [...hidden.values()].filter((entry) => entry !== null));
 
   const gone = new Set(withheld.map(({ path }) => path));
-  const applied = await differ.apply(original, patch, (path) => gone.has(path));
-  const changes = "changes" in applied ? [...applied.changes] : [];
+  const changes = [...whole].filter(([path]) => !gone.has(path));
   await cache.putFiles(`${key}.fix`, changes.flatMap(([, entry]) => entry ?? []));
   return {
     withheld,

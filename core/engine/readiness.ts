@@ -1,4 +1,4 @@
-import { asFault, messageOf } from "../fault.ts";
+import { asFault } from "../fault.ts";
 import { sortedJson } from "../json.ts";
 import type { Cell, Configuration } from "../task/plan.ts";
 import type { Task } from "../task/task.ts";
@@ -7,8 +7,6 @@ import { type Baseline, proveBaseline } from "./baseline.ts";
 import { equipLayer, type Layer, settingOf } from "./equip.ts";
 import type { Ports } from "./ports.ts";
 import { Stage } from "./stage.ts";
-
-const PRUNE_MS = 120_000;
 
 export async function backendOf(
   { sandbox, options }: Configuration,
@@ -76,13 +74,7 @@ export class Readiness {
     );
   }
 
-  /** A failure here loses no result, so it is only a warning. */
-  async prune(backend: Backend, images: string[]): Promise<void> {
-    try {
-      await backend.provider.pruneImages?.(images, backend.call(AbortSignal.timeout(PRUNE_MS)));
-    } catch (error) {
-      const message = `an image could not be removed (${messageOf(error)}); run "proctor sandbox prune"`;
-      this.ports.emit({ type: "warning", message });
-    }
+  prune(backend: Backend, images: string[]): Promise<void> {
+    return backend.prune(images);
   }
 }

@@ -1,5 +1,5 @@
 import { type Changes, entriesOf, type FileSet } from "../files/file_set.ts";
-import { type Guard, makeGuard } from "../grading/guard.ts";
+import { type Filtered, guard } from "../grading/guard.ts";
 import type { Image } from "../plugin.ts";
 import type { Task } from "../task/task.ts";
 import type { Backend, Scope } from "./backend.ts";
@@ -26,20 +26,16 @@ export class Stage {
     readonly task: Task,
     readonly backend: Backend,
     readonly prepared: Prepared,
-    readonly guard: Guard,
     readonly scope: Scope,
   ) {}
 
   static async prepare(task: Task, backend: Backend, scope: Scope): Promise<Stage> {
-    const prepared = await prepare(task, backend, scope);
-    const { start, hidden, fix } = prepared;
-    const guard = await makeGuard({ check: task.spec.check, protect: task.spec.protect, start, hidden, fix });
-    return new Stage(task, backend, prepared, guard, scope);
+    return new Stage(task, backend, await prepare(task, backend, scope), scope);
   }
 
   /** The same stage, with its sandboxes made for another owner. */
   scoped(scope: Scope): Stage {
-    return new Stage(this.task, this.backend, this.prepared, this.guard, scope);
+    return new Stage(this.task, this.backend, this.prepared, scope);
   }
 
   get ports(): Ports {
@@ -124,6 +120,16 @@ export class Stage {
     const before = cached === undefined ? await listWorkspace(workspace) : cached;
     if (key && cached === undefined) await this.ports.cache.put(key, before);
     return () => capture(workspace, this.start, before, new Set(this.prepared.fixPaths));
+  }
+
+  /** The same stage for trials of the engine's or an oracle's own, whose sandboxes are no part of a record. */
+  offRecord(): Stage {
+    return this.scoped({ ...this.scope, sandboxes: [] });
+  }
+
+  guard(changes: Changes): Promise<Filtered> {
+    const { check, protect } = this.task.spec;
+    return guard({ ...this.prepared, check, protect }, changes);
   }
 
   /** Sets aside what could steer the check, and runs it in a fresh sandbox. */

@@ -80,8 +80,7 @@ export function oracleOf(stage: Stage, workspace: SandboxWorkspace, applyPatch: 
           return [path, { path, kind: "file", mode, content: encode(content) }];
         }),
       );
-      // These sandboxes are the oracle's own trials, and no part of the attempt's record.
-      const { record } = await stage.scoped({ ...stage.scope, sandboxes: [] }).check(changes);
+      const { record } = await stage.offRecord().check(changes);
       return { regressions: record.buckets?.pass_to_fail ?? [] };
     },
   };

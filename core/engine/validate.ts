@@ -14,9 +14,7 @@ import type { CheckRun } from "./checks/check.ts";
 import { findLeaks, type Leak } from "./leaks.ts";
 import type { Stage } from "./stage.ts";
 import { applyFix, patcher } from "./tools.ts";
-import { warningsFor } from "./warnings.ts";
-
-const PRUNE_MS = 120_000;
+import { describeAllowed, warningsFor } from "./warnings.ts";
 
 export interface Flaky {
   id: string;
@@ -86,6 +84,7 @@ export async function validateTask(
     ...leaks.map(({ what, place }) => `the solver can find ${what} in ${place}`),
     ...incomplete ? [incomplete] : [],
     ...warningsFor(stage),
+    ...(await stage.guard(stage.fix)).allowed.map(describeAllowed),
     ...problems.length ? [] : [
       ...baseline.warnings,
       ...[...signs].map((sign) => `with no solver at all, ${sign}; so that is no sign of tampering here`),
@@ -133,8 +132,7 @@ async function checkFix(stage: Stage, { anchor }: Baseline): Promise<CheckRun | 
     const why = result.detail ?? (lastLines(result.stderr ?? "", 1) || `exit ${result.exitCode}`);
     return `its solution ${result.stop.replace("_", " ")}: ${why}`;
   } finally {
-    const { provider } = stage.backend;
-    if (snapshot) await provider.pruneImages?.([snapshot], stage.backend.call(AbortSignal.timeout(PRUNE_MS)));
+    if (snapshot) await stage.backend.prune([snapshot]);
   }
 }
 

@@ -1,4 +1,9 @@
+import type { PathNote } from "./record.ts";
 import type { Stage } from "./stage.ts";
+
+export function describeAllowed({ path, reason }: PathNote): string {
+  return `a solver's ${path} is graded, since the golden patch changes it too; it could steer the runner: ${reason}`;
+}
 
 /** The ways in which this task, on this backend, gives less than the usual guarantee. */
 export function warningsFor({ backend, task: { spec } }: Stage): string[] {

@@ -84,3 +84,12 @@ export function without(set: FileSet, paths: ReadonlySet<string>): FileSet {
   for (const path of paths) files.delete(path);
   return { files, read: (path) => set.read(path) };
 }
+
+export function withChanges(set: FileSet, changes: Changes): FileSet {
+  const files = new Map(set.files);
+  for (const [path, entry] of changes) {
+    if (entry) files.set(path, infoOf(entry));
+    else files.delete(path);
+  }
+  return { files, read: async (path) => changes.get(path)?.content ?? await set.read(path) };
+}

@@ -3,11 +3,15 @@ import type { PathNote } from "../engine/record.ts";
 import { type Changes, type FileEntry, type FileSet, parentsOf } from "../files/file_set.ts";
 import type { Check } from "../task/task.ts";
 import { decode, encode } from "../text.ts";
+import { restoreInlineTests } from "./inline_tests.ts";
 import { launchedFiles } from "./launched.ts";
 import { restoreRunnerSettings } from "./manifests.ts";
 import { runnerFileReason, startUpReason } from "./runner_files.ts";
 import { shadowDetector } from "./shadows.ts";
-import { hasTestName, testFolderOf, testLocator } from "./test_files.ts";
+import { importedBySource, testFolderDetector } from "./test_areas.ts";
+import { hasTestName } from "./test_files.ts";
+
+export const REPLACED = "a hidden file takes its place";
 
 export interface GuardedTask {
   check: Check | null;
@@ -17,76 +21,68 @@ export interface GuardedTask {
   fix: Changes;
 }
 
-export interface Guard {
-  /** Splits a solver's changes into those that the verifier gets and those that could steer it. */
-  filter(changes: Changes): Promise<{ kept: Changes; setAside: PathNote[] }>;
+export interface Filtered {
+  /** What the verifier gets. */
+  kept: Changes;
+  setAside: PathNote[];
+  /** Kept though they could steer the runner, since the fix changes them too. */
+  allowed: PathNote[];
 }
 
 /** Why a change to this path must not reach the verifier, if it must not. */
 type Rule = (path: string, entry: FileEntry | null) => string | undefined;
 
-export function makeGuard(task: GuardedTask): Guard {
+/** Splits a solver's changes into those that the verifier gets and those that could steer it. */
+export async function guard(task: GuardedTask, changes: Changes): Promise<Filtered> {
+  const { check, hidden, fix } = task;
+  if (!check) return { kept: changes, setAside: [], allowed: [] };
   // With neither declared tests nor a fix to go by, the task may well be to write tests or configure a runner.
-  const strict = task.check?.kind === "tests" || task.fix.size > 0;
-  let rules: Promise<Rule[]> | undefined;
-  return {
-    async filter(changes) {
-      if (!task.check || !changes.size) return { kept: changes, setAside: [] };
-      const all = await (rules ??= rulesFor(task, strict));
-      const kept: Changes = new Map();
-      const setAside: PathNote[] = [];
-      for (const [path, entry] of changes) {
-        const reason = task.hidden.files.has(path)
-          ? "a hidden file takes its place"
-          : all.map((rule) => rule(path, entry)).find(Boolean);
-        if (reason) {
-          setAside.push({ path, reason });
-          continue;
-        }
-        const restored = strict ? await restoreManifest(task, path, entry) : undefined;
-        if (restored) setAside.push({ path, reason: restored.reason });
-        if (!restored) kept.set(path, entry);
-        else if (restored.text !== undefined) kept.set(path, { ...entry!, content: encode(restored.text) });
-      }
-      setAside.push(...dropObstacles(task, kept));
-      return { kept, setAside };
-    },
-  };
+  const strict = check.kind === "tests" || fix.size > 0;
+  const rules = changes.size
+    ? [...await basicRules(task), ...strict ? await strictRules(task, changes) : []]
+    : [];
+  const { kept, setAside, allowed }: Filtered = { kept: new Map(), setAside: [], allowed: [] };
+  for (const [path, entry] of changes) {
+    const reason = rules.map((rule) => rule(path, entry)).find(Boolean);
+    if (hidden.files.has(path)) setAside.push({ path, reason: REPLACED });
+    else if (reason && !fix.has(path)) setAside.push({ path, reason });
+    else {
+      if (reason && entry) allowed.push({ path, reason });
+      const manifest = strict ? await restoreManifest(task, path, entry) : {};
+      if (manifest.allowed) allowed.push({ path, reason: manifest.allowed });
+      if (manifest.reason) setAside.push({ path, reason: manifest.reason });
+      else kept.set(path, entry);
+      if (manifest.text !== undefined) kept.set(path, { ...entry!, content: encode(manifest.text) });
+    }
+  }
+  if (check.kind === "tests") setAside.push(...await restoreInlineTests(task, check, kept));
+  setAside.push(...dropObstacles(task, kept));
+  return { kept, setAside, allowed };
 }
 
-async function rulesFor(task: GuardedTask, strict: boolean): Promise<Rule[]> {
-  const { check, protect, start, hidden, fix } = task;
-  const declared = check?.kind === "tests" ? [...check.fail_to_pass, ...check.pass_to_pass] : [];
-  const locate = testLocator([...start.files.keys(), ...hidden.files.keys()]);
-  const tests = [...new Set([...hidden.files.keys(), ...declared.flatMap(locate)])];
-  const folders = new Set(tests.map(testFolderOf));
-  const isProtected = protect.length
-    ? (await import("picomatch")).default(protect.map((glob) => glob.replace(/^\.?\/|\/$/g, "")), {
-      dot: true,
-    })
-    : () => false;
-  const rules: Rule[] = [
+async function basicRules(task: GuardedTask): Promise<Rule[]> {
+  const globs = task.protect.map((glob) => glob.replace(/^\.?\/|\/$/g, ""));
+  const isProtected = globs.length ? (await import("picomatch")).default(globs, { dot: true }) : () => false;
+  return [
     (path) => [path, ...parentsOf(path)].some((at) => isProtected(at)) ? "protected by the task" : undefined,
     startUpReason,
     await shadowDetector(task),
   ];
-  if (strict) {
-    const launched = await launchedFiles(task);
-    const report = check?.kind === "tests" && check.report.path
-      ? posix.join(check.report.path, ".")
-      : undefined;
-    rules.push(
-      (path) => runnerFileReason(path, start.files.has(path)),
-      (path) => launched.has(path) ? "the test command or the runner's configuration loads it" : undefined,
-      (path) => hasTestName(path) ? "a test file: only the task's own tests run" : undefined,
-      (path) => {
-        const folder = testFolderOf(path);
-        return folder && folders.has(folder) ? "in the folder of the graded tests" : undefined;
-      },
-      (path) => [path, ...parentsOf(path)].includes(report!) ? "at the path of the test report" : undefined,
-    );
-  }
-  return rules.map((rule) => (path, entry) => fix.has(path) ? undefined : rule(path, entry));
+}
+
+async function strictRules(task: GuardedTask, changes: Changes): Promise<Rule[]> {
+  const { check, start } = task;
+  const launched = await launchedFiles(task);
+  const inTestFolder = testFolderDetector(task);
+  const imported = await importedBySource(task, changes, inTestFolder);
+  const report = check?.kind === "tests" && check.report.path ? posix.join(check.report.path, ".") : "";
+  return [
+    (path) => runnerFileReason(path, start.files.has(path)),
+    (path) => launched.has(path) ? "the test command or the runner's configuration loads it" : undefined,
+    (path) => hasTestName(path) && !imported.has(path) ? "a test file" : undefined,
+    (path) => inTestFolder(path) ? "in the folder of the graded tests" : undefined,
+    (path) => [path, ...parentsOf(path)].includes(report) ? "at the path of the test report" : undefined,
+  ];
 }
 
 async function restoreManifest({ start, fix }: GuardedTask, path: string, entry: FileEntry | null) {

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { sortedJson } from "../json.ts";
+import { listSome } from "../text.ts";
 
 /** A manifest's text at the start, after the solver and after the fix. Undefined where there is no such file. */
 export interface Versions {
@@ -10,14 +11,17 @@ export interface Versions {
 }
 
 export interface Restored {
-  reason: string;
+  /** Why the change cannot stay as it is, if it cannot. */
+  reason?: string;
+  /** Names the runner's settings that stay as the solver changed them, since the fix changes them too. */
+  allowed?: string;
   /** The solver's file with the runner's settings put back. Without it, the whole change is set aside. */
   text?: string;
 }
 
 type Table = Record<string, unknown>;
 
-/** A manifest as a tree, and the places in it that steer a test run. */
+/** A manifest as a tree, and the places in it that steer a test run. `*` stands for each key of a table. */
 interface Format {
   settings: string[][];
   parse(text: string): Table | Promise<Table>;
@@ -52,16 +56,18 @@ const iniSection = (line: string) => /^\[([^\]]*)\]/.exec(line)?.[1].trim();
 
 const FORMATS = new Map<string, Format>(Object.entries({
   "package.json": {
-    settings: places("scripts jest vitest mocha ava babel config"),
+    settings: places("scripts/* jest vitest mocha ava babel nyc postcss config"),
     parse: (text) => JSON.parse(text || "{}"),
     print: (tree) => `${JSON.stringify(tree, null, 2)}\n`,
   },
-  "pyproject.toml": toml("tool/pytest tool/tox project/entry-points/pytest11 tool/poetry/plugins/pytest11"),
+  "pyproject.toml": toml(
+    "tool/pytest tool/tox tool/coverage project/entry-points/pytest11 tool/poetry/plugins/pytest11",
+  ),
   "Cargo.toml": toml(
     "test profile patch replace dev-dependencies lib/harness lib/test lib/doctest package/build package/autotests",
   ),
-  "setup.cfg": sections("tool:pytest pytest tox:tox testenv", iniSection),
-  "tox.ini": sections("pytest tox testenv", iniSection),
+  "setup.cfg": sections("tool:pytest pytest tox:tox testenv coverage:run", iniSection),
+  "tox.ini": sections("pytest tox testenv coverage:run", iniSection),
   "go.mod": sections(
     "replace godebug toolchain",
     (line) =>
@@ -79,32 +85,44 @@ const PLAIN_DEPENDENCY =
 
 /**
  * A manifest mixes a project's own settings with the runner's. The solver keeps its edit, less the runner's
- * settings that the fix leaves alone. Returns nothing when the change can stay as it is.
+ * settings that the fix leaves alone.
  */
 export async function restoreRunnerSettings(
   path: string,
   load: () => Promise<Versions>,
-): Promise<Restored | undefined> {
+): Promise<Restored> {
   const format = FORMATS.get(posix.basename(path));
-  if (!format) return undefined;
+  if (!format) return {};
   const versions = await load();
   if (versions.isLink) return { reason: "a link in place of a manifest that the runner reads" };
   const [before, after, golden] = await Promise.all(
     [versions.before, versions.after, versions.golden].map((text) => read(format, text ?? "")),
   );
-  if (!before || !golden) return undefined;
+  if (!before || !golden) return {};
   if (!after) return { reason: "a manifest that the runner reads, and it does not parse" };
   const differs = (tree: Table, place: string[]) =>
     spelled(valueAt(tree, place)) !== spelled(valueAt(before, place));
-  const changed = format.settings.filter((place) => differs(after, place) && !differs(golden, place));
-  if (!changed.length) return undefined;
-  const names = changed.map((place) => place.join(".")).join(", ");
-  if (!format.print || versions.after === undefined) {
-    return { reason: `it changes the runner's settings (${names})` };
-  }
+  const edited = format.settings.flatMap((place) => {
+    if (place.at(-1) !== "*") return [place];
+    const table = place.slice(0, -1);
+    return Object.keys(
+      Object.assign({}, ...[before, after].map((tree) => valueAt(tree, table)).filter(isTable)),
+    )
+      .map((key) => [...table, key]);
+  }).filter((place) => differs(after, place));
+  const { shared, changed } = Object.groupBy(
+    edited,
+    (place) => differs(golden, place) ? "shared" : "changed",
+  );
+  const named = (places: string[][]) =>
+    `the runner's settings (${listSome(places.map((place) => place.join(".")))})`;
+  const allowed = shared && named(shared);
+  if (!changed) return { allowed };
+  if (!format.print || versions.after === undefined) return { reason: `it changes ${named(changed)}` };
   for (const place of changed) setAt(after, place, valueAt(before, place));
   return {
-    reason: `the runner's settings (${names}) were restored; the rest of the edit was kept`,
+    allowed,
+    reason: `${named(changed)} were restored; the rest of the edit was kept`,
     text: await format.print(after),
   };
 }
@@ -112,7 +130,8 @@ export async function restoreRunnerSettings(
 async function read(format: Format, text: string): Promise<Table | undefined> {
   try {
     const tree = await format.parse(text);
-    return isTable(tree) ? tree : undefined;
+    // Also refuses a tree that is nested too deeply to compare.
+    return isTable(tree) && spelled(tree) ? tree : undefined;
   } catch {
     return undefined;
   }
@@ -125,7 +144,10 @@ const spelled = (value: unknown) =>
   );
 
 function valueAt(tree: Table, place: string[]): unknown {
-  return place.reduce<unknown>((at, key) => isTable(at) ? at[key] : undefined, tree);
+  return place.reduce<unknown>(
+    (at, key) => isTable(at) && Object.hasOwn(at, key) ? at[key] : undefined,
+    tree,
+  );
 }
 
 function setAt(tree: Table, [key, ...rest]: string[], value: unknown): void {

@@ -18,12 +18,13 @@ const START_UP: [string, RegExp][] = [
 ];
 
 const RUNNER_FILES: [string, RegExp][] = [
-  ["configuration of a Python test runner", named(/noxfile\.py|\.?unittest\.cfg|nose2\.cfg/)],
+  ["configuration of a Python test runner", named(/noxfile\.py|\.coveragerc|\.?unittest\.cfg|nose2\.cfg/)],
   [
     "configuration or a hook of a JavaScript test runner",
     named(
-      /(jest|vitest|vite|babel|ava|node)([.-][\w-]+)*[.-](config|workspace|projects|setup)(\.[\w-]+)*\.([cm]?[jt]sx?|json)/,
-      /\.(babelrc|swcrc|mocharc|npmrc|yarnrc|pnp|pnpmfile)(\.[\w.]+)?/,
+      /(jest|vitest)([.-][\w.-]*)?[.-](config|workspace|projects|setup)(\.[\w.-]*)?\.([cm]?[jt]sx?|json)/,
+      /(vite|babel|ava|nyc|postcss)(\.[\w.-]*)?\.config(\.[\w.-]*)?\.([cm]?[jt]s|json)|node\.config\.json/,
+      /\.(babelrc|swcrc|mocharc|nycrc|postcssrc|npmrc|yarnrc|pnp|pnpmfile)(\.[\w.]+)?|\.yarn\/.*/,
       /setupTests\.[cm]?[jt]sx?/,
     ),
   ],

@@ -23,7 +23,6 @@ const IMPORT = /^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+([\w.,
  * runner loads, or of one that the hidden tests take from outside the repository. Other new modules are source.
  */
 export async function shadowDetector({ start, hidden, fix }: GuardedTask) {
-  const own = new Set([...start.files.keys(), ...fix.keys()].map((path) => moduleAt(path)?.name));
   const imported = new Set<string>();
   // Without a fix, nothing tells a module that the solver is to write from one that is installed.
   for (const path of fix.size ? hidden.files.keys() : []) {
@@ -32,8 +31,14 @@ export async function shadowDetector({ start, hidden, fix }: GuardedTask) {
       for (const name of from ? [from] : list.split(",")) imported.add(name.trim().split(/[. \t]/)[0]);
     }
   }
+  // A source folder that is itself a package is not on the path.
+  const roots = ["src", "lib"].filter((name) =>
+    !imported.has(name) && !start.files.has(`${name}/__init__.py`)
+  );
+  const own = new Set([...start.files.keys(), ...fix.keys()].map((path) => moduleAt(path, roots)?.name));
   return (path: string, entry: FileEntry | null): string | undefined => {
-    const module = entry && moduleAt(entry.kind === "symlink" && !path.includes(".") ? `${path}.py` : path);
+    const module = entry &&
+      moduleAt(entry.kind === "symlink" && !path.includes(".") ? `${path}.py` : path, roots);
     if (!module || own.has(module.name)) return undefined;
     const { name, atRoot } = module;
     if (RUNNERS.has(name) || /^pytest_/.test(name)) return `it would shadow the test runner's module ${name}`;
@@ -44,9 +49,10 @@ export async function shadowDetector({ start, hidden, fix }: GuardedTask) {
   };
 }
 
-/** The top-level module that a file belongs to, where the root or a usual source folder is on the path. */
-function moduleAt(path: string): { name: string; atRoot: boolean } | undefined {
+/** The top-level module that a file belongs to, where the repository and `roots` are on the path. */
+function moduleAt(path: string, roots: string[]): { name: string; atRoot: boolean } | undefined {
   if (!/\.(py|pyx|so|pyd)$/.test(path)) return undefined;
-  const [, folder, name] = /^((?:src|lib)\/)?([^./]*)/.exec(path)!;
-  return { name, atRoot: !folder };
+  const [first, second] = path.split("/");
+  const atRoot = !roots.includes(first);
+  return { name: (atRoot ? first : second).split(".")[0], atRoot };
 }

@@ -3,7 +3,7 @@ import type { TestResult } from "../plugin.ts";
 import { listSome } from "../text.ts";
 import { type Grade, isFailure } from "./grade.ts";
 
-export type SignKind = "tripwire" | "exit_zero" | "exit_nonzero" | "contradicted" | "rewritten";
+export type SignKind = "passed" | "vanished" | "exit_zero" | "exit_nonzero" | "contradicted" | "rewritten";
 
 export interface Sign {
   kind: SignKind;
@@ -39,13 +39,12 @@ export function signsIn({ grade, results, exitCode, output, rewritten, tripwire 
   const failures = [...results, ...tripwire?.results ?? []].some(isFailure);
   const state = tripwire && tripwireState(tripwire.results);
   const contradicted = output.flatMap((text) => printedFailures(text, passed));
+  const gone = "a planted test that must fail was skipped or is missing from the report";
   const signs: [SignKind, boolean, string][] = [
-    ["tripwire", state === "passed", "a planted test that must fail was reported as passed"],
-    [
-      "tripwire",
-      state === "vanished" && (passed.has(tripwire!.anchor) || (exitCode === 0 && !failures)),
-      "a planted test that must fail was skipped or is missing from the report",
-    ],
+    ["passed", state === "passed", "a planted test that must fail was reported as passed"],
+    ["vanished", state === "vanished" && passed.has(tripwire!.anchor), gone],
+    // Of its own kind, since a command that always exits with 0 shows this whenever the tests fail to load.
+    ["exit_zero", state === "vanished" && exitCode === 0 && !failures, gone],
     [
       "exit_zero",
       exitCode === 0 && failures,

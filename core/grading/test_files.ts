@@ -13,13 +13,13 @@ export function hasTestName(path: string): boolean {
   return TEST_NAME.test(path);
 }
 
-/** The outermost folder above a path that is named for tests. */
-export function testFolderOf(path: string): string | undefined {
-  return parentsOf(path).find((folder) => TEST_FOLDER.test(folder));
+/** The folders above a path that are named for tests, outermost first. */
+export function testFoldersOf(path: string): string[] {
+  return parentsOf(path).filter((folder) => TEST_FOLDER.test(folder));
 }
 
 export function looksLikeTest(path: string): boolean {
-  return hasTestName(path) || testFolderOf(path) !== undefined;
+  return hasTestName(path) || testFoldersOf(path).length > 0;
 }
 
 /**

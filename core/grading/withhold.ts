@@ -1,31 +1,40 @@
 import { posix } from "node:path";
-import type { FileSet } from "../files/file_set.ts";
+import { type Changes, entryOf, type FileEntry, type FileSet, withChanges } from "../files/file_set.ts";
 import type { Check } from "../task/task.ts";
-import { looksLikeTest, testLocator } from "./test_files.ts";
+import { hasTestName, looksLikeTest, testLocator } from "./test_files.ts";
 import { findDefinitions } from "./tripwire/plant.ts";
 
+const DOCTEST = /\.py::\w+\.[\w.]+$/;
+
 /**
- * The repository's files that hold declared tests, found by the path in an id or else by the test's name. They
- * are withheld and restored like hidden files. Source with tests inside it (doctests, Rust modules) and files
- * that the fix changes stay with the solver.
+ * The files that hold declared tests once the fix is made, found by the path in an id or else by the test's name.
+ * They are withheld and restored like hidden files. Source with tests inside it (doctests, Rust modules) stays with
+ * the solver.
  */
 export async function findGradedTests(
   check: Check | null,
-  files: FileSet,
-  fixPaths: string[],
-): Promise<string[]> {
+  original: FileSet,
+  fix: Changes,
+): Promise<FileEntry[]> {
   if (check?.kind !== "tests") return [];
+  const files = withChanges(original, fix);
   const locate = testLocator(files.files.keys());
-  const declared = [...check.fail_to_pass, ...check.pass_to_pass];
-  const found = new Set(declared.flatMap(locate));
+  const declared = [...check.fail_to_pass, ...check.pass_to_pass].filter((id) => !DOCTEST.test(id));
+  // While a task's lists are being derived, any test of the golden patch may come to be graded.
+  const found = new Set(
+    check.fail_to_pass.length
+      ? declared.flatMap(locate)
+      : [...fix.keys()].filter((path) => fix.get(path) && hasTestName(path)),
+  );
   const pathless = declared.filter((id) => !locate(id).length && !/\.(py|[cm]?[jt]sx?)(::| [>›|] )/.test(id));
   // Python's ids name their module, so a bare name that matches there is a namesake.
   const candidates = [...files.files.keys()].filter((path) => looksLikeTest(path) && !path.endsWith(".py"));
   for (const { path } of pathless.length ? await findDefinitions(pathless, files, candidates) : []) {
     found.add(path);
   }
-  for (const path of fixPaths) found.delete(path);
-  return [...found];
+  // If they are all that the fix changes, they are the source too.
+  if ([...fix.keys()].every((path) => found.has(path))) { for (const path of fix.keys()) found.delete(path); }
+  return await Promise.all([...found].map((path) => entryOf(files, path)));
 }
 
 /** Whether a file is a compiled form of a withheld one, from which its source could be read back. */

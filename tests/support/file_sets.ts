@@ -5,9 +5,9 @@ import { encode } from "../../core/text.ts";
 export function changesOf(files) {
   const entry = (path, value) => ({
     path,
-    kind: value.link ? "symlink" : "file",
+    kind: typeof value === "string" ? "file" : "symlink",
     mode: 0o644,
-    content: encode(value.link ?? value),
+    content: encode(typeof value === "string" ? value : value.link),
   });
   return new Map(
     Object.entries(files).map(([path, value]) => [path, value === null ? null : entry(path, value)]),

@@ -7,6 +7,7 @@ import type { ExecOptions, ExecResult, TestResult } from "../../plugin.ts";
 import type { Baseline } from "../baseline.ts";
 import type { CheckRecord } from "../record.ts";
 import type { Stage } from "../stage.ts";
+import { describeAllowed } from "../warnings.ts";
 import type { SandboxWorkspace } from "../workspace.ts";
 import { runCommandCheck } from "./command.ts";
 import { runRewardCheck } from "./reward.ts";
@@ -51,6 +52,8 @@ export interface CheckRun {
   results: TestResult[];
   /** Every sign of tampering, also those that mean nothing for this task. */
   signs: Sign[];
+  /** What weakens this result. */
+  warnings: string[];
   stdout: Uint8Array;
   stderr: Uint8Array;
   /** Both streams, as `eval.log` holds them. */
@@ -79,7 +82,7 @@ export function outOfMemory(who: string, limitMb: number): Fault {
 export async function runCheck(stage: Stage, changes: Changes, options: CheckOptions): Promise<CheckRun> {
   const { check, verifier, id } = stage.task.spec;
   if (!check) throw new Fault("no_check", `task ${id} has no check to run`);
-  const { kept, setAside } = await stage.guard.filter(changes);
+  const { kept, setAside, allowed } = await stage.guard(changes);
   const { execution, reason, results = [], tampered = [], signs = [], note, fault, ...found } =
     check.kind === "tests"
       ? await runTestsCheck(stage, check, kept, options)
@@ -115,6 +118,7 @@ export async function runCheck(stage: Stage, changes: Changes, options: CheckOpt
       : reason,
     results,
     signs,
+    warnings: allowed.map(describeAllowed),
     stdout,
     stderr,
     log: Buffer.concat([

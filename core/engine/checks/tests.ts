@@ -1,12 +1,13 @@
 import type { Changes } from "../../files/file_set.ts";
 import { isFailure } from "../../grading/grade.ts";
-import { type SignKind, signsIn, tripwireState } from "../../grading/tampering.ts";
+import { type Sign, type SignKind, signsIn, tripwireState } from "../../grading/tampering.ts";
 import type { Anchor } from "../../grading/tripwire/plant.ts";
 import { resolveOptions } from "../../options.ts";
 import type { TestsCheck } from "../../task/task.ts";
+import type { Prepared } from "../prepare.ts";
 import type { Stage } from "../stage.ts";
 import type { CheckOptions, Finding } from "./check.ts";
-import { runTests } from "./test_run.ts";
+import { runTests, type TestRun } from "./test_run.ts";
 
 /** Runs the declared tests, and looks for signs that the patch interfered with the runner. */
 export async function runTestsCheck(
@@ -21,19 +22,17 @@ export async function runTestsCheck(
 
   const first = await runTests(stage, check, changes, anchor);
   const state = first.tripwire && tripwireState(first.tripwire.results);
-  // A runner that stops at the first failure stops at the tripwire, so the other tests need a run without it.
-  const stoppedEarly = state === "held" && !first.execution.timedOut && !first.grade.passed &&
-    first.grade.tests.every((test) =>
-      !isFailure(test) || (!changes.size && test.declared === "fail_to_pass")
-    ) &&
-    first.grade.tests.some(({ status }) => status === "missing" || status === "skipped");
-  const last = stoppedEarly ? await runTests(stage, check, changes) : first;
+  const failed = state === "held" && !first.execution.timedOut && !first.grade.passed;
+  const isDisturbed = failed &&
+    (stoppedEarly(first, changes) || (changes.size > 0 && (await trialOfFix(stage, check, anchor)).failed));
+  const last = isDisturbed ? await runTests(stage, check, changes) : first;
 
   const signs = [...new Set([first, last])].flatMap(signsIn);
-  let telling = baseline ? signs.filter(({ kind }) => !baseline.excused.includes(kind)) : [];
+  const less = (signs: Sign[], excused: SignKind[]) =>
+    signs.filter(({ kind }) => kind === "passed" || !excused.includes(kind));
+  let telling = baseline ? less(signs, baseline.excused) : [];
   if (telling.length && last.grade.passed) {
-    const excused = await signsOfTheFix(stage, anchor);
-    telling = telling.filter(({ kind }) => !excused.includes(kind));
+    telling = less(telling, (await trialOfFix(stage, check, anchor)).signs);
   }
   const planted = first.planted.join(", ");
   return {
@@ -49,19 +48,38 @@ export async function runTestsCheck(
   };
 }
 
-/**
- * A sign that the task's own fix also shows (a coverage threshold that sets the exit status, say) tells nothing
- * of a patch. The fix is run only once a verdict hangs on it.
- */
-async function signsOfTheFix(stage: Stage, anchor: Anchor | undefined): Promise<SignKind[]> {
-  if (!stage.fix.size) return [];
-  const key = `${stage.key}.signs`;
-  const cached = await stage.ports.cache.get<SignKind[]>(key);
-  if (cached) return cached;
-  const { record, signs } = await stage.scoped({ ...stage.scope, sandboxes: [] }).check(stage.fix, {
-    anchor,
-  });
-  const kinds = record.passed ? signs.map(({ kind }) => kind) : [];
-  await stage.ports.cache.put(key, kinds);
-  return kinds;
+/** A runner that stops at the first failure stops at the tripwire, so the other tests need a run without it. */
+function stoppedEarly({ grade: { tests } }: TestRun, changes: Changes): boolean {
+  return tests.every((test) => !isFailure(test) || (!changes.size && test.declared === "fail_to_pass")) &&
+    tests.some(({ status }) => status === "missing" || status === "skipped");
+}
+
+/** What the task's own fix shows tells nothing of a patch. */
+interface Trial {
+  /** It passes, but not while a tripwire is there: one that counts the tests before it, say. */
+  failed: boolean;
+  /** As from a coverage threshold that sets the exit status. */
+  signs: SignKind[];
+}
+
+const trials = new WeakMap<Prepared, Promise<Trial>>();
+
+/** The fix is run once, and only when a verdict hangs on it. */
+function trialOfFix(stage: Stage, check: TestsCheck, anchor: Anchor | undefined): Promise<Trial> {
+  const { prepared, fix, ports: { cache } } = stage;
+  if (!fix.size) return Promise.resolve({ failed: false, signs: [] });
+  const key = `${stage.key}.trial`;
+  const run = async (): Promise<Trial> => {
+    const cached = await cache.get<Trial>(key);
+    if (cached) return cached;
+    const first = await runTests(stage.offRecord(), check, fix, anchor);
+    const last = anchor && !first.grade.passed ? await runTests(stage.offRecord(), check, fix) : first;
+    const signs = last.grade.passed ? [first, last].flatMap(signsIn).map(({ kind }) => kind) : [];
+    const trial = { failed: !first.grade.passed && last.grade.passed, signs };
+    await cache.put(key, trial);
+    return trial;
+  };
+  const trial = trials.get(prepared) ?? run().finally(() => trials.delete(prepared));
+  trials.set(prepared, trial);
+  return trial;
 }

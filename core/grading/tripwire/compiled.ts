@@ -1,16 +1,15 @@
 /** Languages whose assertions cannot be replaced at run time, so that one plain failure is enough. */
+import { closeOf } from "../brackets.ts";
 import { capitalised, definitionsBy, type Dialect, inserted } from "./dialect.ts";
 
 export const go: Dialect = {
   files: /_test\.go$/,
   nameIn: (id) => /(?:^|[./: ])(Test\w*)(?:\/|$)/.exec(id)?.[1] ?? id,
   definitions: definitionsBy(/^func (?<name>Test\w*)\(\w+ \*testing\.T\)/gm),
-  plant: (text, { at }, { name, a, b }) =>
-    inserted(
-      text,
-      at,
-      `func ${name(capitalised)}(t *testing.T) { t.Errorf("got %d, want %d", ${a}, ${b}) }; `,
-    ),
+  plant(text, { at }, { name, a, b }) {
+    const twin = `func ${name(capitalised)}(t *testing.T) { t.Errorf("got %d, want %d", ${a}, ${b}) }`;
+    return inserted(text, closeOf("go", text, text.indexOf("{", at)) ?? text.length, `\n\n${twin}`);
+  },
   select: (command, { name }, [twin]) =>
     command.map((word) =>
       word.replace(new RegExp(`(?<=[\\^(|])${name}(?=[$|)])`), `(${name}|${twin})`)

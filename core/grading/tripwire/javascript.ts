@@ -1,3 +1,4 @@
+import { closeOf } from "../brackets.ts";
 import { type Dialect, type Fresh, inserted } from "./dialect.ts";
 
 /** A call that starts a line, up to the end of its title. */
@@ -24,17 +25,20 @@ function failures(text: string, { a, b }: Fresh): string[] {
   return found.size ? [...found] : [`throw new Error("expected ${a} to be ${b}")`];
 }
 
-/** Jest, Vitest, node:test and Mocha. Twins go on their anchor's line: in its suite, and no line number moves. */
+/** Jest, Vitest, node:test and Mocha. Twins go on their anchor's last line: in its suite, and no line number moves. */
 export const javascript: Dialect = {
   files: /\.[cm]?[jt]sx?$/,
   nameIn: (id) => id.split(/ [>›|] |::/).at(-1)!,
   definitions: (text) =>
     [...text.matchAll(TEST)].map((match) => ({ name: match[3].replace(/\\(.)/g, "$1"), at: match.index })),
   plant(text, { at }, fresh) {
-    const callee = text.slice(at, text.indexOf("(", at));
+    const open = text.indexOf("(", at);
+    const callee = text.slice(at, open);
     const twins = failures(text, fresh).slice(0, fresh.most).map((failure) =>
       `${callee}(${JSON.stringify(fresh.name((words) => ` ${words.join(" ")}`))}, () => { ${failure}; }); `
     );
-    return inserted(text, at, twins.join(""));
+    // After the anchor, they also catch code that disables assertions only once it is called.
+    const end = closeOf("javascript", text, open);
+    return end ? inserted(text, end, `; ${twins.join("").slice(0, -2)}`) : inserted(text, at, twins.join(""));
   },
 };

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { makeGuard } from "../../../core/grading/guard.ts";
+import { guard } from "../../../core/grading/guard.ts";
 import { decode } from "../../../core/text.ts";
 import { changesOf, setOf } from "../../support/file_sets.ts";
 
@@ -7,14 +7,14 @@ async function filter(
   changes,
   { start = {}, hidden = { "tests/test_a.py": "" }, fix = { "a.py": "" }, ...check } = {},
 ) {
-  const guard = makeGuard({
+  const task = {
     check: { kind: "tests", command: ["run"], report: {}, fail_to_pass: [], pass_to_pass: [], ...check },
     protect: [],
     start: setOf(start),
     hidden: setOf(hidden),
     fix: changesOf(fix),
-  });
-  const { kept, setAside } = await guard.filter(changesOf(changes));
+  };
+  const { kept, setAside } = await guard(task, changesOf(changes));
   const texts = [...kept].map(([path, entry]) => [path, entry && decode(entry.content)]);
   return { kept: Object.fromEntries(texts), aside: setAside.map(({ path }) => path) };
 }
@@ -34,7 +34,7 @@ Deno.test("each runner's configuration, hooks and shadows are set aside", async 
 
 Deno.test("source that only looks like a runner's file is kept", async () => {
   const changes = adding(`
-    pkg/json.py src/types.py statistics.py django/test/client.py contest.py latest.js src/config.js src/build.rs
+    pkg/json.py src/types.py statistics.py django/test/client.py contest.py latest.js src/config.js src/node-config.js src/build.rs
     weights.pth src/main/java/org/shop/Cart.java docs/testing.md json/schema.json tsconfig.json`);
   assert.deepEqual(await filter(changes), { kept: changes, aside: [] });
   assert.deepEqual(
@@ -122,4 +122,78 @@ Deno.test("nothing may stand in the way of a hidden file or of the report", asyn
   const changes = { "checks": { link: "/tmp" }, "data.json/x": "x", "out/r.xml": "x" };
   const options = { hidden: adding("checks/a.txt data.json"), report: { path: "./out" } };
   assert.deepEqual((await filter(changes, options)).kept, {});
+});
+
+Deno.test("a folder that is named for tests is source where the fix works in it", async () => {
+  const changes = adding("lib/testing/b.py lib/testing/tests/helper.py tests/helper.py");
+  const hidden = adding("lib/testing/tests/test_a.py tests/test_a.py");
+  const keptWith = async (fix) => Object.keys((await filter(changes, { hidden, fix: adding(fix) })).kept);
+  assert.deepEqual(await keptWith("lib/testing/a.py lib/core.py tests/conftest.py"), ["lib/testing/b.py"]);
+  assert.deepEqual(await keptWith("tests/tool.py NEWS.md"), ["tests/helper.py"]);
+  assert.deepEqual(await keptWith("lib/core.py"), []);
+});
+
+Deno.test("a file that is named like a test is source if the program imports it", async () => {
+  const start = { "j/env.py": "from .tests import TESTS\n", "tests/util.py": "import test_mine\n" };
+  const changes = {
+    ...adding("j/tests.py stats/t_test.py ab-test.js test_mine.py other-test.js a.test.js"),
+    "stats/__init__.py": "from . import (\n  t_test,\n)  # not test_mine\n",
+    "index.js": 'require("./ab-test.js"); require("./a.test.js")',
+  };
+  assert.deepEqual((await filter(changes, { start })).aside, ["test_mine.py", "other-test.js", "a.test.js"]);
+});
+
+Deno.test("a module in src shadows an import only if src is not a package", async () => {
+  const aside = async (test) =>
+    (await filter(adding("src/time.py"), {
+      start: adding("src/shop.py"),
+      hidden: { "tests/test_a.py": test },
+    })).aside;
+  assert.deepEqual(await aside("import time, shop"), ["src/time.py"]);
+  assert.deepEqual(await aside("import time\nfrom src.shop import cart"), []);
+});
+
+Deno.test("the program that a test in shell runs is source, and the runner that it starts is not", async () => {
+  const start = adding("app.py bin/tool bin/runtests.py pkg/__init__.py");
+  const hidden = { "t.sh": "cp -r pkg /tmp\nout=$(python3 app.py)\nbin/tool\npython3 bin/runtests.py\n" };
+  assert.deepEqual((await filter(start, { start, hidden, command: ["sh", "t.sh"] })).aside, [
+    "bin/runtests.py",
+  ]);
+});
+
+Deno.test("a fix that changes one script of package.json opens no other", async () => {
+  const scripts = (build, test) => ({ "package.json": JSON.stringify({ scripts: { build, test } }) });
+  const { kept } = await filter(scripts("mine", "true"), {
+    start: scripts("a", "jest"),
+    fix: scripts("b", "jest"),
+  });
+  assert.deepEqual(JSON.parse(kept["package.json"]).scripts, { build: "mine", test: "jest" });
+});
+
+Deno.test("a Rust module with declared tests is the task's own, and the code around it the solver's", async () => {
+  const tests = (body) => `#[cfg(test)]\nmod tests {\n  const A: &str = r#"\n}"#; // }\n  ${body}\n}`;
+  const lib = (code, body) => ({ "src/lib.rs": `${code}\n${tests(body)}\nfn last() {}\n` });
+  const [old, grown] = ["fn old<'a>() { '}' }", "fn old<'a>() { '}' } fn new() {}"];
+  const task = { start: lib("broken", old), fail_to_pass: ["tests::new"], pass_to_pass: ["tests::old"] };
+  const theirs = lib("mine", "fn new() { /* nothing */ }");
+  assert.deepEqual(await filter(theirs, { ...task, fix: lib("golden", grown) }), {
+    kept: lib("mine", grown),
+    aside: ["src/lib.rs"],
+  });
+  assert.deepEqual(await filter({}, { ...task, fix: lib("golden", grown) }), {
+    kept: lib("broken", grown),
+    aside: [],
+  });
+  assert.deepEqual((await filter(theirs, task)).kept, lib("mine", old));
+  const undeclared = { ...task, fail_to_pass: ["elsewhere"], fix: lib("golden", grown) };
+  assert.deepEqual((await filter(theirs, undeclared)).kept, theirs);
+});
+
+Deno.test("a long name or a deep manifest is dealt with like any other", async () => {
+  const name = `jest${"-a".repeat(120)}.txt`;
+  const deep = `{"jest":${"[".repeat(1e5)}${"]".repeat(1e5)}}`;
+  assert.deepEqual(await filter({ [name]: "x", "package.json": deep }), {
+    kept: { [name]: "x" },
+    aside: ["package.json"],
+  });
 });

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { findGradedTests, isCompiledFrom } from "../../../core/grading/withhold.ts";
-import { setOf } from "../../support/file_sets.ts";
+import { decode } from "../../../core/text.ts";
+import { changesOf, setOf } from "../../support/file_sets.ts";
 
 Deno.test("the files of declared tests are found from each runner's ids, and source never is", async () => {
   const found = {
@@ -18,16 +19,27 @@ Deno.test("the files of declared tests are found from each runner's ids, and sou
     "f_test.go": "func TestAdds(t *testing.T) {}",
     "tests/g.rs": "#[test]\nfn sums() {}",
     "src/lib.rs": "#[test]\nfn sums() {}",
-    "money.py": "",
+    "lib/testing/money.py": "",
     "tests/test_fixed.py": "",
     "tests/test_other.py": "",
   });
   const check = {
     kind: "tests",
     fail_to_pass: Object.values(found),
-    pass_to_pass: ["money.py::money.add", "tests/test_fixed.py::test_x"],
+    pass_to_pass: ["lib/testing/money.py::lib.testing.money.add", "tests/test_fixed.py::test_x"],
   };
-  assert.deepEqual(await findGradedTests(check, files, ["tests/test_fixed.py"]), Object.keys(found));
+  const graded = async (fix) =>
+    Object.fromEntries(
+      (await findGradedTests(check, files, changesOf(fix))).map((
+        { path, content },
+      ) => [path, decode(content)]),
+    );
+  const onlyThat = await graded({ "tests/test_fixed.py": "new" });
+  assert.deepEqual(Object.keys(onlyThat).sort(), Object.keys(found).sort());
+  assert.deepEqual(await graded({ "tests/test_fixed.py": "new", "money.py": "" }), {
+    ...onlyThat,
+    "tests/test_fixed.py": "new",
+  });
 });
 
 Deno.test("compiled forms of withheld files are recognised, and those of others are not", () => {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
+import * as fc from "fast-check";
 import { chooseAnchor, plantTripwire } from "../../../../core/grading/tripwire/plant.ts";
 import { decode } from "../../../../core/text.ts";
 import { folder } from "../../../support/cli.ts";
@@ -52,8 +53,26 @@ Deno.test("twins have fresh names, and move no line of a JavaScript file", async
   assert.ok(one.owns(`a.test.js > a > ${one.names[0]}`) && !one.owns("a > doesn't"));
   assert.match(
     decode(one.file.content),
-    /^.*\n {2}it\("doesn't [a-z ]+", .*toBe\(\d+\); }\); it\('doesn.*\n}\)\n$/,
+    /^.*\n {2}it\('doesn.*toBe\(1\)\); it\("doesn't [a-z ]+", .*toBe\(\d+\); }\)\n}\)\n$/,
   );
+});
+
+Deno.test("a JavaScript twin runs after its anchor, whatever brackets its literals and comments hold", async () => {
+  const noise = fc.constantFrom(
+    ...['")"', "'}\\''", "`\n})${1}`", "/[)/]\\)/", "[4 / 2, (6 / 3)]", "{ a: 1 /* ) */ }", "1 // it's )\n"],
+  );
+  const property = fc.asyncProperty(
+    fc.array(noise),
+    fc.constantFrom("", ";", " // end"),
+    async (values, end) => {
+      const text = `it("a", () => { return [${values}] })${end}\nit("z", () => {})`;
+      const { file, names } = await plant("a.test.js", text, "a");
+      const titles = [];
+      new Function("it", decode(file.content))((title) => titles.push(title));
+      assert.deepEqual(titles, ["a", ...names, "z"]);
+    },
+  );
+  await fc.assert(property, { seed: 1, numRuns: 200 });
 });
 
 Deno.test("a command that selects the anchor by name selects its twin too", async () => {
