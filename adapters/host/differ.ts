@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Applied, Differ } from "../../core/engine/ports.ts";
+import { Fault } from "../../core/fault.ts";
 import {
   type Changes,
   entryOf,
@@ -13,8 +14,9 @@ import {
   parentsOf,
   sameAs,
 } from "../../core/files/file_set.ts";
+import { FILE_LIMITS } from "../../core/files/limits.ts";
 import { git, type GitOptions, type GitResult } from "./git.ts";
-import { movesOf, quote, restored, stripsOf, withLineEndsOf } from "./patch_text.ts";
+import { binarySizesOf, movesOf, quote, restored, stripsOf, withLineEndsOf } from "./patch_text.ts";
 
 const CONFIG = `[core]
 repositoryformatversion = 0
@@ -59,14 +61,21 @@ class Scratch {
 
   /** The paths that a patch writes or deletes, or git's complaint. */
   async targets(text: string, strip: number): Promise<string[] | string> {
+    // git inflates binary hunks as it reads them.
+    const { written, replaced } = binarySizesOf(text);
+    refuseOversized(written, written.length);
+    if (replaced.reduce((sum, size) => sum + size, 0) > FILE_LIMITS.fileBytes) {
+      const limit = `${FILE_LIMITS.fileBytes / 2 ** 20} MiB`;
+      throw new Fault("too_large", `the patch replaces more than the limit of ${limit}; make it smaller`);
+    }
     const stdin = Buffer.from(text, "latin1");
     const result = await this.git(["apply", "--numstat", "-z", `-p${strip}`], { stdin, mayFail: true });
     if (result.code !== 0) return complaint(result);
     return result.stdout.toString().split("\0").slice(0, -1).map((row) => row.replace(/^\S+\t\S+\t/, ""));
   }
 
-  /** The files in the index, or why they are not all files. */
-  async staged(): Promise<FileEntry[] | string> {
+  /** The files in the index, or why they are not all files. Only copies and binary hunks outgrow their patch. */
+  async staged(mayGrow: boolean): Promise<FileEntry[] | string> {
     const rows = (await this.git(["ls-files", "--stage", "-z"])).stdout.toString().split("\0").slice(0, -1)
       .map((row) => ({
         mode: row.slice(0, 6),
@@ -77,9 +86,12 @@ class Scratch {
     if (submodule) {
       return `${submodule.path} moves a submodule to another commit; give its files' changes instead`;
     }
-    const { stdout } = await this.git(["cat-file", "--batch=%(objectsize)"], {
-      stdin: rows.map(({ id }) => `${id}\n`).join(""),
-    });
+    const stdin = rows.map(({ id }) => `${id}\n`).join("");
+    if (mayGrow) {
+      const sizes = await this.git(["cat-file", "--batch-check=%(objectsize)"], { stdin });
+      refuseOversized(sizes.stdout.toString().split("\n").map(Number), rows.length);
+    }
+    const { stdout } = await this.git(["cat-file", "--batch=%(objectsize)"], { stdin });
     let at = 0;
     return rows.map(({ mode, path }) => {
       const start = stdout.indexOf("\n", at) + 1;
@@ -104,6 +116,13 @@ function complaint({ stderr }: GitResult): string {
   if (/No valid patches|unrecognized input/.test(stderr)) return "it is not a unified diff in UTF-8";
   const lines = stderr.split("\n").filter((line) => /^(error|fatal): /.test(line));
   return (lines[0] ?? stderr).replace(/^\w+: /, "").replace("does not exist in index", "no such file");
+}
+
+function refuseOversized(sizes: number[], files: number): void {
+  const { changedBytes, changedFiles } = FILE_LIMITS;
+  if (sizes.reduce((sum, size) => sum + size, 0) <= changedBytes && files <= changedFiles) return;
+  const limit = `${changedBytes / 2 ** 20} MiB in ${changedFiles} files`;
+  throw new Fault("too_large", `the patch writes more than the limit of ${limit}; make it smaller`);
 }
 
 function entriesAt(base: FileSet, paths: Iterable<string>): Promise<FileEntry[]> {
@@ -139,6 +158,7 @@ async function applyAt(
   const outside = targets.find((path) => !isInsidePath(path));
   if (outside !== undefined) return { rejected: `${outside} is outside the repository` };
   const moves = movesOf(text);
+  refuseOversized(moves.map(({ from }) => base.files.get(from)?.size ?? 0), moves.length);
   const skipped = new Set([
     ...targets.filter(skip),
     ...moves.filter(({ from }) => skip(from)).map(({ to }) => to),
@@ -158,7 +178,7 @@ async function applyAt(
   for (const flags of LENIENCE) applied ||= (await attempt(refitted, flags)).code === 0;
   if (!applied) return { rejected: complaint(exact) };
 
-  const after = await repo.staged();
+  const after = await repo.staged(/\n(copy from |GIT binary patch)/.test(text));
   if (typeof after === "string") return { rejected: after };
   const changes: Changes = new Map(before.map(({ path }) => [path, null]));
   for (const entry of after) {

@@ -42,6 +42,15 @@ export function movesOf(text: string): { from: string; to: string }[] {
     .map(([, from, to]) => ({ from: unquote(from), to: unquote(to) }));
 }
 
+/** The inflated sizes of the binary hunks: each file's first, and the second that would undo it. */
+export function binarySizesOf(text: string): { written: number[]; replaced: number[] } {
+  const sizes = (pattern: RegExp) => [...text.matchAll(pattern)].map(([, size]) => Number(size));
+  return {
+    written: sizes(/\nGIT binary patch\n(?:literal|delta) \D{0,9}(\d+)/g),
+    replaced: sizes(/\n\n(?:literal|delta) \D{0,9}(\d+)/g),
+  };
+}
+
 const trimmed = (line: string) => line.replace(/(?<![ \t\r])[ \t\r]+$/, "");
 
 /** Gives hunks back the line ends of their files: the trailing spaces and CRs that an editor trimmed or added. */

@@ -120,3 +120,17 @@ Deno.test("renames apply, and sections for withheld paths are dropped", async ()
     f: AFTER,
   });
 });
+
+Deno.test("a small patch that would write past the limit is refused before it is inflated", async () => {
+  const binary = (...sizes) =>
+    `diff --git a/f b/f\nindex 1..2\nGIT binary patch\n${
+      sizes.map((size) => `literal ${size}\nHcmV?d00001\n\n`).join("")
+    }`;
+  const copies = Array.from(
+    { length: 200 },
+    (_, at) => `diff --git a/f b/${at}\nsimilarity index 100%\ncopy from f\ncopy to ${at}\n`,
+  );
+  for (const patch of [binary(2 ** 30), binary(0, 2 ** 30), copies.join("")]) {
+    await assert.rejects(applied({ f: "x".repeat(2 ** 20) }, patch), { code: "too_large" });
+  }
+});
