@@ -44,12 +44,11 @@ export function verifyListed(dir: string): { listed: Set<string>; problems: stri
   if (!stat.isFile() || !stat.size || stat.size > MAX_LIST_BYTES) {
     return { listed, problems: [`${CHECKSUMS_FILE}: not a list of checksums`] };
   }
-  const lines = readFileSync(join(dir, CHECKSUMS_FILE), "utf8").replace(/\n$/, "").split("\n");
-  for (const [index, line] of lines.entries()) {
+  for (const [, line] of readFileSync(join(dir, CHECKSUMS_FILE), "utf8").matchAll(/(?!$)([^\n]*)\n?/g)) {
     const [, hash, path] = /^([0-9a-f]{64}) {2}(.+)$/.exec(line) ?? [];
     if (!path || !isInsidePath(path) || listed.has(path)) {
       const what = path ? "repeats a path or leaves the folder" : "is malformed";
-      return { listed: new Set(), problems: [`${CHECKSUMS_FILE}: line ${index + 1} ${what}`] };
+      return { listed: new Set(), problems: [`${CHECKSUMS_FILE}: line ${listed.size + 1} ${what}`] };
     }
     listed.add(path);
     const file = existsSync(join(dir, path)) && lstatSync(join(dir, path));

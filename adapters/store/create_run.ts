@@ -11,6 +11,7 @@ import { CHECKSUMS_FILE, PLAN_FILE, RESULTS_DIR } from "./layout.ts";
 import { lockRun } from "./lock.ts";
 import type { StoredCell, StoredPlan } from "./plan_file.ts";
 import { Run } from "./run.ts";
+import { canBeReadBack } from "./stored_json.ts";
 import { savePatch, saveTask } from "./task_files.ts";
 
 export interface NewRun {
@@ -67,7 +68,12 @@ export async function createRun(options: NewRun): Promise<{ run: Run; lock: Disp
       attempts: plan.attempts,
       cells,
     });
-    writeFileSync(join(draft, PLAN_FILE), jsonDocument(stored));
+    const text = jsonDocument(stored);
+    if (!canBeReadBack(text)) {
+      const what = `${cells.length} pairs of task and configuration`;
+      throw new Fault("too_large", `${what} are too many for one ${PLAN_FILE}; split the run`);
+    }
+    writeFileSync(join(draft, PLAN_FILE), text);
     writeFileSync(join(draft, CHECKSUMS_FILE), checksumsOf(draft, [PLAN_FILE]));
     await options.fill?.(draft);
     if (options.durable) await flushTree(draft);

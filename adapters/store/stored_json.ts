@@ -1,9 +1,14 @@
 import * as z from "zod";
 import { Fault, messageOf } from "../../core/fault.ts";
-import { decode } from "../../core/text.ts";
-import { readLimited } from "../host/files.ts";
+import { MIB, readJson } from "../formats/document.ts";
+import { findJsonFlaw } from "../formats/json_flaw.ts";
 
-const MAX_BYTES = 256 * 1024 * 1024;
+const MAX_BYTES = 256 * MIB;
+
+/** Whether this ASCII text is within the limits of {@link readStored}. */
+export function canBeReadBack(text: string): boolean {
+  return text.length <= MAX_BYTES && !findJsonFlaw(text);
+}
 
 export function damaged(path: string, cause: string): Fault {
   return new Fault("damaged_run", `${path} is damaged (${cause}); restore it from a copy of the run`, {
@@ -18,17 +23,16 @@ export function shaped<T>(members: { [Key in keyof T]?: z.ZodType }): z.ZodType<
 
 /** Reads a versioned file of a run root, which may have come from another machine or a later proctor. */
 export async function readStored<T>(path: string, schema: z.ZodType<T>): Promise<T> {
-  let value;
-  try {
-    value = JSON.parse(decode(await readLimited(path, MAX_BYTES)));
-  } catch (error) {
-    throw damaged(path, messageOf(error));
-  }
-  if (value?.version > 1) {
-    throw new Fault("too_new", `${path} has format version ${value.version}; upgrade proctor to read it`);
+  const value = await readJson(path, { maxBytes: MAX_BYTES }).catch((error) => {
+    // The reader's remedy is for a file that a person wrote.
+    throw damaged(path, messageOf(error).replace(path, "").replace(/^[: ]|; [^;]*$/g, ""));
+  });
+  const version = Number((value as { version?: unknown } | null)?.version);
+  if (version > 1) {
+    throw new Fault("too_new", `${path} has format version ${version}; upgrade proctor to read it`);
   }
   const [issue] = schema.safeParse(value).error?.issues ?? [];
   if (issue) throw damaged(path, `${issue.path.join(".") || "the document"}: ${issue.message}`);
   // The parsed copy would lack keys that were added within this version.
-  return value;
+  return value as T;
 }

@@ -97,6 +97,17 @@ Deno.test("verify names each kind of change, and regrade refuses those that woul
   }
 });
 
+Deno.test("a run root whose plan is nested or filled past the limits is refused as damaged", async () => {
+  const plans = {
+    "nested more than 128": "[".repeat(100_000),
+    "more than 2000000 values": `[${"{},".repeat(2e6)}{}]`,
+  };
+  for (const [limit, plan] of Object.entries(plans)) {
+    using cwd = folder({ "run/plan.json": plan });
+    assertRefused(await proctor(["show", "run"], { cwd: cwd.path }), 1, new RegExp(`is damaged .*${limit}`));
+  }
+});
+
 Deno.test("regrade leaves out unfinished attempts and snapshots, and refuses when nothing else is there", async () => {
   using home = folder(TASKS);
   const run = await finishedRun(home.path);

@@ -275,6 +275,22 @@ Deno.test("a resume keeps the run's limits, and refuses a changed task or plan",
   assert.equal((await proctor(["verify", "out"], options)).code, 0);
 });
 
+Deno.test("a key in a command is not stored, and a resume does not run the command without it", async () => {
+  using cwd = folder(shellTask("a"));
+  const key = "sk-0123456789abcdefghij";
+  const options = { cwd: cwd.path, env: { OPENAI_API_KEY: key } };
+  const first = await proctor(
+    ["run", "a", ...LOCAL, "--command", `: ${key}`, "-o", "out", "--json"],
+    options,
+  );
+  assert.equal(
+    readJson(cwd.path, "out/plan.json").cells[0].configuration.options.solver.command,
+    ": [REDACTED]",
+  );
+  rmSync(first.json.attempts[0].dir, { recursive: true });
+  assertRefused(await proctor(["resume", "out"], options), 2, /held a key/);
+});
+
 Deno.test("a token budget stops a run, and each resume may spend it again under the same limits", async () => {
   const calls = [{ name: "bash", arguments: { command: FIX } }];
   await using model = await scriptedModel([{ calls, usage: { input: 90, output: 10 } }]);

@@ -1,8 +1,10 @@
+import { Fault } from "../../../core/fault.ts";
+import { REDACTED } from "../../../core/secrets.ts";
 import { verifyListed } from "../../store/checksums.ts";
 import { reopenRun } from "../../store/finish_run.ts";
 import { PLAN_FILE } from "../../store/layout.ts";
 import { lockRun } from "../../store/lock.ts";
-import { openRun } from "../../store/run.ts";
+import { openRun, type Slot } from "../../store/run.ts";
 import { findPending, isSolved } from "../../store/run_store.ts";
 import { damaged } from "../../store/stored_json.ts";
 import type { Command } from "../command.ts";
@@ -12,6 +14,14 @@ import { BATCH_FLAGS, type BatchFlags, BUDGET_FLAG, RUN_ARGUMENT } from "../run/
 import { clearOrphans } from "../run/orphans.ts";
 import { outcomeOf } from "../run/outcome.ts";
 import { refuseChangedSources } from "../run/targets.ts";
+
+/** No key is stored, so a solver would be given the mark that took its place. */
+function refuseRedacted(unsolved: Slot[]): void {
+  const slot = unsolved.find(({ cell }) => JSON.stringify(cell.configuration.options).includes(REDACTED));
+  if (!slot) return;
+  const problem = `the options of ${slot.cell.configuration.id} held a key, which a run root does not keep`;
+  throw new Fault("redacted_options", `${problem}; start a new run, and keep keys in the environment`);
+}
 
 export const command: Command<BatchFlags & { budgetTokens?: number }> = {
   arguments: RUN_ARGUMENT,
@@ -30,6 +40,7 @@ export const command: Command<BatchFlags & { budgetTokens?: number }> = {
     const gradeOnly = pending.every((slot) => isSolved(run, slot));
     if (pending.length) {
       gateStoredRun(run, flags);
+      refuseRedacted(pending.filter((slot) => !isSolved(run, slot)));
       const wanted = new Set(pending.map((slot) => slot.cell.logical_id));
       const cells = plan.cells.filter((cell) => wanted.has(cell.logical_id));
       await (await context.engine()).preflight({ ...plan, cells }, context.signal, { gradeOnly });
