@@ -120,7 +120,7 @@ export async function runBatch(
     await settle(readiness.scope);
     for (const { backend, image, key, prepared } of stages) {
       const id = lastUser ? image?.id : prepared.snapshot;
-      if (id) await readiness.prune(backend, [id]);
+      if (id) await backend.prune([id]);
       await ports.cache.drop(key);
     }
   };

@@ -73,8 +73,4 @@ export class Readiness {
       result.status === "fulfilled" && result.value instanceof Stage ? result.value : []
     );
   }
-
-  prune(backend: Backend, images: string[]): Promise<void> {
-    return backend.prune(images);
-  }
 }

@@ -85,7 +85,8 @@ for (const [signal, exitCode] of [["SIGINT", 130], ["SIGTERM", 143]]) {
     const stateNow = async () =>
       (await proctor(["history", "--runs-dir", cwd.path, "--json"])).json.runs[0].state;
     assert.equal(await stateNow(), "running");
-    child.kill(signal);
+    // After `child.kill`, Deno reports the signal even if the child exits by itself.
+    process.kill(child.pid, signal);
     const { code, json } = await done;
     assert.deepEqual([code, json.summary, json.missing, json.error.code], [
       exitCode,
