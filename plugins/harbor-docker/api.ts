@@ -1,4 +1,5 @@
-import Modem from "docker-modem";
+// @ts-types="./docker_modem.d.ts"
+import Modem, { type Connection } from "docker-modem";
 import { Buffer } from "node:buffer";
 import type { IncomingMessage } from "node:http";
 import { Agent as SecureAgent } from "node:https";
@@ -277,7 +278,7 @@ function urlOf({ address }: Endpoint): URL | null {
   return URL.parse(address.includes("://") ? address : `tcp://${address}`);
 }
 
-function connection(endpoint: Endpoint, tunnel?: Tunnel): Modem.ConstructorOptions {
+function connection(endpoint: Endpoint, tunnel?: Tunnel): Connection {
   if (tunnel) return { socketPath: tunnel.socketPath };
   if (endpoint.address.startsWith("unix://")) return { socketPath: endpoint.address.slice("unix://".length) };
   const { hostname, port, protocol } = urlOf(endpoint)!;
