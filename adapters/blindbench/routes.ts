@@ -59,7 +59,8 @@ export const RECORDS_ROUTE: Route = {
   key: "records",
   noun: "record",
   tokenVariable: "BLINDBENCH_INGEST_TOKEN",
-  form: "https://DEPLOYMENT.convex.site/ingest/v1/traces, with no port, credentials, query or fragment",
+  form:
+    "https://NAME.convex.site/ingest/v1/traces in lower case, with no port, credentials, query or fragment",
   allows: (endpoint) =>
     /^https:\/\/(?:[a-z0-9][a-z0-9-]*\.)+convex\.site\/ingest\/v1\/traces$/.test(endpoint),
   maxItems: 1000,

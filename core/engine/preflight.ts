@@ -9,13 +9,20 @@ import type { Ports } from "./ports.ts";
 
 export const DEFAULT_SANDBOX = "harbor-docker";
 
-export async function resolveSandbox(ports: Ports, name: string, given: Configuration["options"]["sandbox"]) {
+export async function resolveSandbox(
+  ports: Pick<Ports, "registry">,
+  name: string,
+  given: Configuration["options"]["sandbox"],
+) {
   const provided = await ports.registry.sandbox(name);
   const specs = { ...ENGINE_OPTIONS, ...provided.value.options };
   return { provided, options: resolveOptions(specs, given, `sandbox ${provided.name}`) };
 }
 
-export async function resolveConfiguration(ports: Ports, given: Configuration): Promise<Configuration> {
+export async function resolveConfiguration(
+  ports: Pick<Ports, "registry">,
+  given: Configuration,
+): Promise<Configuration> {
   const solver = await ports.registry.solver(given.solver);
   const sandbox = solver.value.textOnly
     ? undefined

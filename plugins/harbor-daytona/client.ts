@@ -4,8 +4,8 @@ import type { Host } from "../../core/plugin.ts";
 const DEFAULT_URL = "https://app.daytona.io/api";
 const REPLY_MS = 60_000;
 const RETRY_PAUSES_MS = [250, 1000, 4000];
-/** How long one request waits out rate limits. */
-const PATIENCE_MS = 10 * 60_000;
+/** How long one request, or one removal, waits out rate limits. */
+export const PATIENCE_MS = 10 * 60_000;
 const MAX_REPLY_CHARACTERS = 16 * 1024 * 1024;
 const MAX_PAGES = 1000;
 

@@ -1,12 +1,10 @@
 import type { CreateSandbox, Sandbox as Remote } from "@daytona/api-client";
 import type { Removal } from "../../core/plugin.ts";
-import { allowing, type Client, pause, Refusal, refused } from "./client.ts";
+import { allowing, type Client, PATIENCE_MS, pause, Refusal, refused } from "./client.ts";
 
 const START_MS = 30 * 60_000;
 /** Together these outlast the 10 s for which Daytona caches a lookup. */
 const LOOK_PAUSES_MS = [0, 250, 500, 1000, 2000, 4000, 8000];
-/** Leaves room to wait out one rate limit. */
-const REMOVAL_MS = 90_000;
 
 const urlOf = (client: Client, id: string) => `${client.url}/sandbox/${encodeURIComponent(id)}`;
 
@@ -58,7 +56,7 @@ export async function started(client: Client, id: string, signal: AbortSignal): 
 
 /** Only a read by id confirms: deletion is asynchronous, frees the name at once, and reaches listings late. */
 export async function remove(client: Client, id: string): Promise<Removal> {
-  const signal = AbortSignal.timeout(REMOVAL_MS);
+  const signal = AbortSignal.timeout(PATIENCE_MS);
   let [accepted, removal]: [boolean, Removal] = [false, { status: "unknown" }];
   try {
     for (const ms of LOOK_PAUSES_MS) {
@@ -82,7 +80,7 @@ export async function remove(client: Client, id: string): Promise<Removal> {
 /** Removes whatever a creation whose outcome is not known may have made. */
 export async function removeNamed(client: Client, name: string): Promise<Removal> {
   try {
-    const found = await lookUp(client, name, AbortSignal.timeout(REMOVAL_MS));
+    const found = await lookUp(client, name, AbortSignal.timeout(PATIENCE_MS));
     return found ? await remove(client, found.id) : { status: "confirmed" };
   } catch {
     return { status: "unknown", error: `Daytona did not say whether sandbox ${name} exists` };

@@ -171,6 +171,31 @@ Deno.test("pack validate and pack list name what a run would refuse", async () =
   assert.match(artifact.stderr, /bad\.jsonl:2: id: is missing/);
 });
 
+Deno.test("pack validate refuses a task that does not fit its sandbox, and warns of a denied command", async () => {
+  using made = packFolder({
+    tasks: [task({ bundle: "b" })],
+    configurations: [configuration(), configuration({ id: "g", adapter: "golden", sandbox: "local" })],
+  });
+  cpSync(join(ROOT, "bundles/example-mini"), join(made.path, "b"), { recursive: true });
+  await succeeds(["pack", "validate", made.pack]);
+  const repo = { path: "/app", base_commit: "a".repeat(40) };
+  writeFileSync(join(made.path, "b/task.json"), JSON.stringify({ ...json(made.path, "b/task.json"), repo }));
+  const { code, stderr } = await proctor(["pack", "validate", made.pack]);
+  assert.equal(code, 1);
+  assert.match(
+    stderr,
+    /pack\.yaml:\d+:5: configurations\[1\] cannot run: task t, whose files are in its image/,
+  );
+
+  using denied = packFolder({
+    tasks: [task({ command: ["git"] })],
+    configurations: [configuration({ adapter: "command" })],
+  });
+  assert.deepEqual((await succeeds(["pack", "validate", denied.pack, "--json"])).json.warnings, [
+    "task t will be denied under m: forbidden command executable: git",
+  ]);
+});
+
 dockerTest("in Docker a verifier is hidden, proven on the untouched fixture, and not fooled", async () => {
   const lines = {
     honest: `${SOLUTIONS["calculator.py"]}; ls -A /workspace /tests; exit 0`,

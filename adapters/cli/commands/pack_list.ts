@@ -21,12 +21,11 @@ export const command: Command = {
       const message = `no packs found in ${dir}; name a folder that holds .yaml or .yml files`;
       throw new Fault("no_packs", message, { exitCode: 1 });
     }
-    const engine = await context.engine();
     const packs = [];
     const rows = [];
     for (const path of paths) {
       try {
-        const { pack, identity } = await checkPack(path, (given) => engine.resolve(given));
+        const { pack, identity } = await checkPack(path, context);
         const [tasks, configurations] = [pack.tasks.length, pack.configurations.length];
         packs.push({ path, valid: true, ...identity, name: pack.name, tasks, configurations });
         rows.push([

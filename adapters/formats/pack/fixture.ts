@@ -1,5 +1,5 @@
 import { Buffer, isUtf8 } from "node:buffer";
-import { realpath, stat } from "node:fs/promises";
+import { realpathSync, statSync } from "node:fs";
 import { basename, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { errnoOf } from "../../../core/fault.ts";
 import { type FileInfo, type FileSet, fileSetOf, infoOf } from "../../../core/files/file_set.ts";
@@ -30,20 +30,23 @@ function isWithin(folder: string, path: string): boolean {
 }
 
 /** The real path of something that must lie inside the pack's real folder, `home`. */
-export async function confined(home: string, path: string, refuse: Refuse): Promise<string> {
-  const real = await realpath(resolve(home, path)).catch((error) =>
+export function confined(home: string, path: string, refuse: Refuse): string {
+  let real: string;
+  try {
+    real = realpathSync(resolve(home, path));
+  } catch (error) {
     refuse(
       ["ENOENT", "ENOTDIR"].includes(errnoOf(error) ?? "")
         ? `does not exist; paths start at the pack's folder, ${home}`
         : `cannot be resolved (${errnoOf(error)}); check its links and permissions`,
-    )
-  );
+    );
+  }
   return isWithin(home, real) ? real : refuse(`leads out of the pack's folder; move it into ${home}`);
 }
 
 export async function readFixture(home: string, path: string, refuse: Refuse): Promise<Fixture> {
-  const real = await confined(home, path, refuse);
-  const [name, info] = [basename(real), await stat(real)];
+  const real = confined(home, path, refuse);
+  const [name, info] = [basename(real), statSync(real)];
   if (info.isDirectory()) return { name, set: await withLinksResolved(home, real, refuse) };
   if (!info.isFile()) refuse("is neither a file nor a folder; name one of those");
   const remedy = "so it cannot join the prompt; put it in a folder and name that";
@@ -62,8 +65,8 @@ async function withLinksResolved(home: string, folder: string, refuse: Refuse): 
   for (const { path, kind } of found.files.values()) {
     if (kind !== "symlink") continue;
     const refuseLink: Refuse = (problem) => refuse(`holds the link ${path}, which ${problem}`);
-    const target = await confined(home, join(folder, path), refuseLink);
-    const info = await stat(target);
+    const target = confined(home, join(folder, path), refuseLink);
+    const info = statSync(target);
     if (!info.isFile() && !(info.isDirectory() && isWithin(folder, target))) {
       refuseLink("leads to neither a file nor a folder of this fixture; copy its target in");
     }

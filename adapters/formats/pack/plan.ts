@@ -3,7 +3,7 @@ import type { Cell, PackIdentity } from "../../../core/task/plan.ts";
 import { logicalIdOf } from "./identity.ts";
 import { type LoadedPack, readPack } from "./read.ts";
 import { configurationOf, DAYTONA, gatesOf, routeOf } from "./route.ts";
-import { pinnedImage } from "./schema.ts";
+import { type PackConfiguration, pinnedImage } from "./schema.ts";
 import { taskOf } from "./task.ts";
 
 export interface PackFlags {
@@ -28,7 +28,8 @@ export async function planPack(
   return { pack: loaded.identity, cells: cellsOf(loaded, flags.image) };
 }
 
-export function cellsOf({ pack, identity, materials }: LoadedPack, image?: string): Cell[] {
+export function cellsOf(loaded: LoadedPack, image?: string): Cell[] {
+  const { pack } = loaded;
   if (
     image && !pinnedImage.test(image) &&
     pack.configurations.some((given) => routeOf(given).sandbox === DAYTONA)
@@ -38,25 +39,32 @@ export function cellsOf({ pack, identity, materials }: LoadedPack, image?: strin
       `Daytona runs only pinned images, and ${image} is not; give NAME@sha256:DIGEST`,
     );
   }
-  const arms = pack.configurations.map((given) => {
-    const { provider, model, harness, environment_policy: policy } = given;
-    const configuration = configurationOf(given, pack);
-    return pack.tasks.map((task, index): Cell => ({
-      logical_id: logicalIdOf(identity.fingerprint, task, given),
-      task: taskOf(task, materials[index], { configuration, policy, image }),
-      configuration,
-      labels: {
-        category: task.category,
-        lane: task.lane,
-        privacy_class: task.privacy_class,
-        provider,
-        model,
-        harness: { ...harness, sdk: harness.sdk ?? undefined },
-      },
-    }));
-  });
+  const arms = pack.configurations.map((given) => armOf(loaded, given, image));
   // Mogil Bench lists a harbor run by configuration, and every other run by task.
   const byConfiguration = pack.configurations.every(({ adapter }) => adapter === "harbor") &&
     !pack.tasks.some(({ bundle }) => bundle);
   return byConfiguration ? arms.flat() : pack.tasks.flatMap((_, index) => arms.map((cells) => cells[index]));
+}
+
+/** Every task under one configuration. */
+export function armOf(
+  { pack, identity, materials }: LoadedPack,
+  given: PackConfiguration,
+  image?: string,
+): Cell[] {
+  const { provider, model, harness, environment_policy: policy } = given;
+  const configuration = configurationOf(given, pack);
+  return pack.tasks.map((task, index) => ({
+    logical_id: logicalIdOf(identity.fingerprint, task, given),
+    task: taskOf(task, materials[index], { configuration, policy, image }),
+    configuration,
+    labels: {
+      category: task.category,
+      lane: task.lane,
+      privacy_class: task.privacy_class,
+      provider,
+      model,
+      harness: { ...harness, sdk: harness.sdk ?? undefined },
+    },
+  }));
 }

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { realpath } from "node:fs/promises";
+import { realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import type { core } from "zod";
 import { asFault, Fault } from "../../../core/fault.ts";
@@ -99,7 +99,7 @@ export async function readPack(path: string): Promise<LoadedPack> {
   const bytes = await readLimited(path, MAX_BYTES);
   if (!isUtf8(bytes)) throw new Fault(INVALID_PACK, `${path} is not UTF-8 text; save it as UTF-8`);
   const parsed = parsePack(decode(bytes), path);
-  const home = await realpath(dirname(path));
+  const home = realpathSync(dirname(path));
   const fixtures = new Map<string, Fixture>();
 
   async function materialOf({ fixture, bundle }: PackTask, index: number): Promise<Material> {
@@ -109,7 +109,7 @@ export async function readPack(path: string): Promise<LoadedPack> {
         message: `${JSON.stringify(bundle || fixture)} ${problem}`,
       });
     if (bundle) {
-      const folder = await confined(home, bundle, refuse);
+      const folder = confined(home, bundle, refuse);
       const { readTask } = await import("../task.ts");
       return { bundle: await readTask(folder).catch(asFault) };
     }

@@ -51,7 +51,7 @@ function layoutOf(given: PackTask, { fixture, bundle }: Material, setting: Setti
 }
 
 /** The deny list holds for the argv that a pack would run on the host. */
-export function denialOf(given: PackTask, { solver, sandbox, options }: Configuration): TaskSpec["refusal"] {
+function denialOf(given: PackTask, { solver, sandbox, options }: Configuration): TaskSpec["refusal"] {
   if (sandbox !== LOCAL) return undefined;
   const line = options.solver.command;
   const command = solver !== "command" ? null : typeof line === "string" ? ["sh", "-c", line] : given.command;

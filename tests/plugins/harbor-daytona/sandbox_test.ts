@@ -104,13 +104,16 @@ test("hundreds of sandboxes wait out a rate limit together", async () => {
   );
 });
 
-test("a deletion is asked for again after a 409, and confirmed only by a read", async () => {
-  const busy = (seen) =>
-    seen.method === "DELETE" && !seen.nth ? refusal(409, "changing state") : withoutDocker(seen);
+test("a deletion is asked for again after a 409 or a rate limit, and confirmed only by a read", async () => {
+  const refusals = [
+    refusal(409, "changing state"),
+    refusal(429, "too many requests", { "Retry-After-sandbox-lifecycle": "1" }),
+  ];
+  const busy = (seen) => seen.method === "DELETE" ? refusals[seen.nth] : withoutDocker(seen);
   await using daytona = await daytonaStandIn({ intercept: busy, deletionReads: 1 });
   const provider = await providerFor(daytona.env);
   assert.deepEqual(await (await provider.create(SPEC, CALL)).remove(), { status: "confirmed" });
-  assert.equal(daytona.sandboxes.size, 0);
+  assert.deepEqual([daytona.sandboxes.size, refusals.map(({ bodyUsed }) => bodyUsed)], [0, [true, true]]);
   assert.equal((await provider.remove(daytona.add({}).id, CALL)).status, "failed");
   assert.equal(daytona.sandboxes.size, 1);
 });

@@ -152,7 +152,9 @@ export async function daytonaStandIn(script: Script = {}) {
       readsLeft.set(sandbox.id, deletionReads);
       return Response.json(Object.assign(sandbox, { state: "destroying", name: `deleted-${sandbox.id}` }));
     }
-    if (area !== "toolbox" || sandbox.state !== "started") return refusal(404, "there is nothing here");
+    const isServed = area === "toolbox" &&
+      /^\w+ \/(process\/|files\/(upload|upload-v2|download)$)/.test(route);
+    if (!isServed || sandbox.state !== "started") return refusal(404, "there is nothing here");
     if (headers["content-type"]?.startsWith("multipart/")) {
       body = await ((await content.formData()).get("file") as File).bytes();
     }
