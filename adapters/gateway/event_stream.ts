@@ -37,7 +37,9 @@ export class EventScrubber {
 
   /** Returns the text that may be passed on now. */
   push(text: string): string {
-    const events = (this.#unparsed + text).split(/(?<=\n\r?\n)/);
+    this.#unparsed += text;
+    if (!text.includes("\n")) return "";
+    const events = this.#unparsed.split(/(?<=\n\r?\n)/);
     this.#unparsed = /\n\r?\n$/.test(events.at(-1)!) ? "" : events.pop()!;
     return events.map((raw) => this.#take(raw)).join("");
   }

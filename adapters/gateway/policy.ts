@@ -49,8 +49,19 @@ export function objectionTo(body: Fields, model: string): string | undefined {
       return `the request member ${quoted(name)} is not allowed`;
     }
   }
-  return objectionToTools(body.tools, 0) ??
+  return objectionToTools(toolsOf(body), 0) ??
     (holdsLink([body.system, body.messages, body.input], 0) ? "the provider may not fetch a URL" : undefined);
+}
+
+/** Both providers also take new tools in mid-conversation: OpenAI in an input item, Anthropic in a block. */
+function toolsOf({ tools, messages, input }: Fields): unknown[] {
+  const items = [messages, input].flat().filter(isFields);
+  const blocks = items.flatMap(({ content }) => content).filter(isFields);
+  return [
+    tools,
+    ...items.map((item) => item.tools),
+    ...blocks.map(({ tool }) => isFields(tool) ? tool.definition : undefined),
+  ].flatMap((declared) => declared ?? []);
 }
 
 function objectionToTools(tools: unknown, depth: number): string | undefined {

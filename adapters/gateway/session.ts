@@ -27,6 +27,7 @@ export function openSession(provider: Provider, attempt: GatewayRequest): Gatewa
   let requests = 0;
   let tokens = 0;
   let usage: Usage | null = null;
+  let answered = false;
   let failure: Fault | undefined;
 
   async function fetch(input: string | URL | Request, init?: RequestInit): Promise<Response> {
@@ -38,6 +39,8 @@ export function openSession(provider: Provider, attempt: GatewayRequest): Gatewa
     if (text instanceof Breach) return refusal(413, text.message);
     const body = parseJson(text);
     if (!isFields(body)) return refusal(400, "the request must be a JSON object");
+    // Pi 1.10.0 names other models for Anthropic to fall back on, unasked, and works as well without.
+    delete body.fallbacks;
     const objection = objectionTo(body, attempt.model.name);
     if (objection) return refusal(403, objection);
     if (open.size >= MAX_OPEN_REQUESTS) {
@@ -90,11 +93,15 @@ export function openSession(provider: Provider, attempt: GatewayRequest): Gatewa
   }
 
   function settle(outcome: Outcome): void {
-    tokens += outcome.usage ? totalTokens(outcome.usage) : outcome.characters / CHARACTERS_PER_TOKEN;
-    if (outcome.failure !== undefined && !failure?.stopsRun) failure = outcome.failure ?? undefined;
-    if (!outcome.usage) return;
-    usage = addUsage(usage, outcome.usage);
-    attempt.onUsage(outcome.usage);
+    const spent = outcome.usage ?? estimate(outcome.characters);
+    tokens += totalTokens(spent);
+    attempt.onUsage(spent);
+    if (outcome.usage) usage = addUsage(usage, outcome.usage);
+    answered ||= outcome.failure === null;
+    if (outcome.failure === undefined || failure?.stopsRun) return;
+    // A solver that filled the model's context itself has had its turn.
+    const ownDoing = answered && outcome.failure?.code === "context_full";
+    failure = ownDoing ? undefined : outcome.failure ?? undefined;
   }
 
   return {
@@ -112,6 +119,12 @@ export function openSession(provider: Provider, attempt: GatewayRequest): Gatewa
       return { requests, usage, failure };
     },
   };
+}
+
+/** Keeps limits working with a server that counts no tokens. It is never recorded. */
+function estimate(characters: number): Usage {
+  const input_tokens = Math.ceil(characters / CHARACTERS_PER_TOKEN);
+  return { input_tokens, output_tokens: 0, cache_read_tokens: 0, cache_write_tokens: 0 };
 }
 
 /** The variables that command-line agents and SDKs read. */

@@ -101,7 +101,8 @@ async function exchange(call: Call, respond: (response: Response) => void): Prom
       if (isFields(data)) meter.read(data);
       else meter.error = "the reply is not JSON";
       outcome.characters += text.length;
-      respond(new Response(text || null, { status, headers }));
+      // OpenRouter reports a model's failure with status 200, which no client would try again.
+      respond(new Response(text || null, { status: isFields(data) && meter.error ? 502 : status, headers }));
     }
     outcome.failure = meter.error === undefined ? null : statusFault(provider, 502, meter.error, meter.error);
   } catch (error) {

@@ -5,7 +5,7 @@ import type { Context } from "../cli/command.ts";
 import { readRecord } from "../store/record_file.ts";
 import { contentAllowed, type Destination } from "./destinations.ts";
 import { type Export, openExporter } from "./exporter.ts";
-import { type Sealed, type Span, spansOf } from "./spans.ts";
+import { type Span, spansOf } from "./spans.ts";
 import type { Tracing } from "./tracing.ts";
 
 /** Well under the request limits of collectors, and of the proxies in front of them. */
@@ -19,19 +19,9 @@ export async function startSending(context: Context, destinations: Destination[]
       new Sender(destination, await openExporter(destination, context), context)
     ),
   );
-  const arrivals = new Map<string, number[]>();
   const stopListening = context.listen((event) => {
-    if (!("attempt" in event) || event.type === "phase_started") return;
-    const { attempt_id } = event.attempt;
-    const times = arrivals.get(attempt_id) ?? [];
-    if (event.type === "trajectory") {
-      times.push(Date.now());
-      arrivals.set(attempt_id, times);
-      return;
-    }
-    arrivals.delete(attempt_id);
     if (event.type !== "attempt_sealed") return;
-    for (const sender of senders) sender.add({ dir: event.dir, arrivals: times });
+    for (const sender of senders) sender.add(event.dir);
   });
   return {
     async stop() {
@@ -43,7 +33,7 @@ export async function startSending(context: Context, destinations: Destination[]
 
 /** Queues folders, not spans, so a slow collector costs the run neither time nor memory. */
 class Sender {
-  readonly #waiting: Sealed[] = [];
+  readonly #waiting: string[] = [];
   #working?: Promise<void>;
   #added = 0;
   #delivered = 0;
@@ -53,9 +43,9 @@ class Sender {
 
   constructor(readonly destination: Destination, readonly send: Export, readonly context: Context) {}
 
-  add(sealed: Sealed): void {
+  add(dir: string): void {
     this.#added++;
-    this.#waiting.push(sealed);
+    this.#waiting.push(dir);
     this.#working ??= this.#work();
   }
 
@@ -72,12 +62,10 @@ class Sender {
     this.#abandoned = true;
     const lost = this.#added - this.#delivered;
     if (!lost) return;
+    const traces = `${lost} of ${plural(this.#added, "trace")}`;
     const where = new URL(this.destination.url).origin;
     this.context.note(
-      `warning: ${lost} of ${
-        plural(this.#added, "trace")
-      } may not have reached ${where} (${this.#problem}); ` +
-        "the run's own files are whole",
+      `warning: ${traces} may not have reached ${where} (${this.#problem}); the run's own files are whole`,
     );
   }
 
@@ -103,8 +91,8 @@ class Sender {
       this.#delivered += batch.attempts;
       batch = { spans: [], characters: 0, attempts: 0 };
     };
-    for (let sealed; !this.#abandoned && (sealed = this.#waiting.shift());) {
-      for await (const span of spansOf(await readRecord(sealed.dir), sealed, withContent)) {
+    for (let dir; !this.#abandoned && (dir = this.#waiting.shift());) {
+      for await (const span of spansOf(await readRecord(dir), dir, withContent)) {
         if (batch.spans.length >= BATCH.spans || batch.characters >= BATCH.characters) await flush();
         batch.spans.push(span);
         batch.characters += JSON.stringify(span).length;

@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import type { AttemptRecord, Phase } from "../../core/engine/record.ts";
 import { sha256 } from "../../core/json.ts";
-import type { TrajectoryEvent, Usage } from "../../core/plugin.ts";
+import type { Usage } from "../../core/plugin.ts";
 import { type AgentTurn, type ToolUse, turnsOf } from "../../core/trajectory/conversation.ts";
+import { promptTokens } from "../../core/trajectory/usage.ts";
 import { clip, readClipped } from "../report/excerpts.ts";
 import { readEvents } from "../store/trajectory_file.ts";
 import { traceIdOf } from "./trace_id.ts";
@@ -29,18 +30,12 @@ interface Observation extends Pick<Span, "name" | "start" | "end" | "error"> {
   attributes?: Attributes;
 }
 
-export interface Sealed {
-  dir: string;
-  /** When each trajectory event reached the host. Empty if the solver ran in an earlier try. */
-  arrivals: number[];
-}
-
 const MOST_TEXT = 32_768;
 
 /** The spans of one sealed attempt: the attempt, its phases, and under `solve` its model and tool calls. */
 export async function* spansOf(
   record: AttemptRecord,
-  { dir, arrivals }: Sealed,
+  dir: string,
   withContent: boolean,
 ): AsyncGenerator<Span> {
   const traceId = traceIdOf(record);
@@ -80,7 +75,7 @@ export async function* spansOf(
 
   let clock = solve.start;
   let heard = record.prompt;
-  for await (const turn of turnsOf(timedEvents(dir, arrivals))) {
+  for await (const turn of turnsOf(readEvents(dir))) {
     const at = timeOf(turn.timestamp, clock);
     if (turn.source === "agent") {
       yield span(replyObservation(turn, record, { heard, since: clock, at }), solve);
@@ -88,20 +83,12 @@ export async function* spansOf(
       for (const tool of tools) yield span(tool, solve);
       heard = tools.map((tool) => tool.output).join("\n");
       clock = tools.reduce((latest, tool) => Math.max(latest, tool.end), at);
-    } else if (turn.source === "user") [heard, clock] = [turn.text, at];
-    else {yield span(
-        { type: "event", name: "error", start: at, end: at, error: "error", output: turn.text },
-        solve,
-      );}
-  }
-}
-
-/** A solver's own times may be missing or mean other moments: Pi dates a reply from its start, and tools not at all. */
-async function* timedEvents(dir: string, arrivals: number[]): AsyncGenerator<TrajectoryEvent> {
-  let index = 0;
-  for await (const event of readEvents(dir)) {
-    const arrival = arrivals.at(index++);
-    yield arrival === undefined ? event : { ...event, timestamp: new Date(arrival).toISOString() };
+    } else if (turn.source === "user") {
+      [heard, clock] = [turn.text, at];
+    } else {
+      const error = "a request failed";
+      yield span({ type: "event", name: "error", start: at, end: at, error, output: turn.text }, solve);
+    }
   }
 }
 
@@ -220,7 +207,7 @@ function replyObservation(
 
 function usageAttributes(usage: Usage): Attributes {
   return {
-    "gen_ai.usage.input_tokens": usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens,
+    "gen_ai.usage.input_tokens": promptTokens(usage),
     "gen_ai.usage.output_tokens": usage.output_tokens,
     "langfuse.observation.usage_details": JSON.stringify({
       input: usage.input_tokens,

@@ -13,7 +13,7 @@ import {
   stat,
   writeFile,
 } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { errnoOf, Fault, messageOf } from "../../core/fault.ts";
 import { digest } from "../../core/json.ts";
@@ -57,7 +57,8 @@ async function build(
 ): Promise<void> {
   const packages = Object.entries(dependencies).map((pair) => pair.join("@")).join(", ");
   host.progress(`installing the ${name} toolkit, once, from npm: ${packages}`);
-  await mkdir(join(host.cacheDir, "toolkits"), { recursive: true });
+  await mkdir(dirname(home), { recursive: true });
+  await removeAbandoned(dirname(home));
   const staging = await mkdtemp(`${home}.partial-`);
   try {
     const files = join(staging, "files");
@@ -82,6 +83,15 @@ async function build(
     });
   } finally {
     await rm(staging, { recursive: true, force: true });
+  }
+}
+
+/** A killed process leaves its half-built folder, which can hold hundreds of megabytes. */
+async function removeAbandoned(toolkits: string): Promise<void> {
+  for (const name of (await readdir(toolkits)).filter((name) => name.includes(".partial-"))) {
+    const path = join(toolkits, name);
+    const age = await stat(path).then(({ mtimeMs }) => Date.now() - mtimeMs, () => 0);
+    if (age > 2 * INSTALL_TIMEOUT_MS) await rm(path, { recursive: true, force: true });
   }
 }
 

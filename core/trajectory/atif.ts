@@ -1,6 +1,7 @@
 import type { AttemptRecord, SolverRecord } from "../engine/record.ts";
 import type { Usage } from "../plugin.ts";
 import type { AgentTurn, Turn } from "./conversation.ts";
+import { promptTokens } from "./usage.ts";
 
 /** Later versions add only what proctor does not write, and validators refuse a version that they do not know. */
 const SCHEMA_VERSION = "ATIF-v1.7";
@@ -66,10 +67,9 @@ function agentFields({ call, reasoning, tools }: AgentTurn): object {
   };
 }
 
-/** ATIF counts cached tokens among the prompt's. */
 function metricsOf(usage: Usage): object {
   return {
-    prompt_tokens: usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens,
+    prompt_tokens: promptTokens(usage),
     cached_tokens: usage.cache_read_tokens,
     completion_tokens: usage.output_tokens,
     cost_usd: usage.cost_usd,

@@ -89,7 +89,7 @@ function joined(before: string, more: string): string {
 }
 
 /** Pi wraps what a tool printed in a list of content blocks. Any other structure is shown as JSON. */
-function resultText(result: Json | undefined): string {
+export function resultText(result: Json | undefined): string {
   if (result === undefined || typeof result === "string") return result ?? "";
   const blocks = member(result, "content");
   if (!Array.isArray(blocks)) return JSON.stringify(result);

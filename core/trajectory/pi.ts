@@ -12,6 +12,10 @@ export interface PiStreamVerdict extends PiVerdict {
   lines: number;
 }
 
+interface PiStreamValidator extends PiValidator {
+  end(): PiStreamVerdict;
+}
+
 const UPDATE = Buffer.from('{"type":"message_update",');
 const AGENT_END = Buffer.from('{"type":"agent_end","messages":[');
 const MESSAGE_START = '{"type":"message_start",';
@@ -25,7 +29,7 @@ const NOT_JSON = "each line must be one JSON object";
  */
 export function createPiValidator(
   { onEvent, onLine }: PiValidatorOptions = {},
-): PiValidator & { end(): PiStreamVerdict } {
+): PiStreamValidator {
   const narrator = onEvent && new Narrator(onEvent);
   const session = new Session(narrator);
   let lines = 0;

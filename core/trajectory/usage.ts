@@ -1,7 +1,12 @@
 import type { Usage } from "../plugin.ts";
 
+/** All that the model read, cached or not. */
+export function promptTokens(usage: Usage): number {
+  return usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens;
+}
+
 export function totalTokens(usage: Usage): number {
-  return usage.input_tokens + usage.output_tokens + usage.cache_read_tokens + usage.cache_write_tokens;
+  return promptTokens(usage) + usage.output_tokens;
 }
 
 export function addUsage(sum: Usage | null, usage: Usage): Usage {

@@ -1,6 +1,6 @@
 import type { ModelMessage, ToolResultPart } from "ai";
-import type { Host, Json, SolveContext, SolveResult, TrajectoryEvent, Usage } from "../../core/plugin.ts";
-import { connect, type Reply } from "./model.ts";
+import type { Host, Json, SolveContext, SolveResult, Usage } from "../../core/plugin.ts";
+import { connect, Rejection, type Reply } from "./model.ts";
 import { type Bench, type ToolOutput, TOOLS } from "./tools.ts";
 
 const instructions = (dir: string) =>
@@ -27,24 +27,19 @@ function usageOf({ usage }: Reply): Usage | undefined {
 }
 
 export async function runAgent(context: SolveContext, host: Host): Promise<SolveResult> {
-  const emit = (event: TrajectoryEvent) => context.emit({ ...event, timestamp: new Date().toISOString() });
-  emit({ kind: "user_message", content: context.prompt });
-  try {
-    const result = await converse(context, host, emit);
-    emit({ kind: "termination", content: result.detail ?? "completed" });
-    return { ...result, trajectory: { complete: result.stop === "completed", reason: result.detail } };
-  } catch (error) {
-    emit({ kind: "termination", content: (error as Error).message });
+  context.emit({ kind: "user_message", content: context.prompt });
+  const result = await converse(context, host).catch((error: Error): SolveResult => {
+    // Unless the cause was a full context, the gateway makes the attempt an error.
+    if (error instanceof Rejection) return { stop: "limit", detail: error.message };
+    context.emit({ kind: "termination", content: error.message });
     throw error;
-  }
+  });
+  context.emit({ kind: "termination", content: result.detail ?? "completed" });
+  return { ...result, trajectory: { complete: result.stop === "completed", reason: result.detail } };
 }
 
-async function converse(
-  context: SolveContext,
-  host: Host,
-  emit: (event: TrajectoryEvent) => void,
-): Promise<SolveResult> {
-  const { workspace, options } = context;
+async function converse(context: SolveContext, host: Host): Promise<SolveResult> {
+  const { workspace, options, emit } = context;
   const ask = await connect(context, host, instructions(workspace.dir));
   const bench: Bench = {
     workspace,

@@ -11,6 +11,9 @@ const DECLARED = Object.fromEntries(
 
 export type Reply = Awaited<ReturnType<typeof generateText<typeof DECLARED>>>["finalStep"];
 
+/** The provider took the conversation so far for a bad request, as it does one that outgrows the context. */
+export class Rejection extends Error {}
+
 /** Returns a function that gets the model's next reply, with backoff on 429 and 5xx. */
 export async function connect(
   context: SolveContext,
@@ -43,14 +46,16 @@ export async function connect(
     } catch (thrown) {
       signal.throwIfAborted();
       const error = (RetryError.isInstance(thrown) ? thrown.lastError : thrown) as Error;
+      const rejected = APICallError.isInstance(error) && error.statusCode === 400;
       // Reasoning models accept no temperature but their own.
-      const refused = APICallError.isInstance(error) && error.statusCode === 400 &&
-        /temperature/i.test(error.message);
-      if (refused && temperature !== undefined) {
+      if (rejected && temperature !== undefined && /temperature/i.test(error.message)) {
         temperature = undefined;
         return ask(messages);
       }
       const said = error.message.replaceAll(/\s+/g, " ").slice(0, 300);
+      if (rejected && messages.length > 1) {
+        throw new Rejection(`the model took no more of the conversation (${said})`);
+      }
       throw host.fault("provider", `the model's reply is unusable (${said}); check the provider's base URL`, {
         cause: error,
       });
@@ -66,8 +71,10 @@ async function languageModel({ gateway, model, emit }: SolveContext): Promise<La
     async fetch(input: string | URL | Request, init?: RequestInit) {
       const response = await gateway!.fetch(input, init);
       if (!response.ok) {
-        const content = `${response.status}: ${(await response.clone().text()).slice(0, 1000)}`;
-        emit({ kind: "error", content, timestamp: new Date().toISOString() });
+        emit({
+          kind: "error",
+          content: `${response.status}: ${(await response.clone().text()).slice(0, 1000)}`,
+        });
       }
       return response;
     },

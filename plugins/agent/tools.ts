@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { z } from "zod";
+import * as z from "zod";
 import type { Workspace } from "../../core/plugin.ts";
 
 const MAX_FILE_BYTES = 8 << 20;

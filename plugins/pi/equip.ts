@@ -2,14 +2,12 @@ import type { EquipContext, Host, Setting, Workspace } from "../../core/plugin.t
 import { pathsIn, piRecipe } from "./toolkit.ts";
 
 const OLDEST_NODE = [22, 19];
-/** Pi's names for the protocols that the gateway passes, for any provider but Anthropic's own. */
-const OPENAI_APIS = ["openai-completions", "openai-responses"];
 
 /** What `equip` learned, kept in the sandbox for each attempt that starts from it. */
 export interface Installation {
   argv: string[];
-  /** Whether Pi's catalog has the model, with its context window and its way of thinking. */
-  catalogued: boolean;
+  /** The protocol that Pi's catalog gives for the model, or `unlisted`. */
+  catalogApi: string;
 }
 
 export const installationPath = (workspace: Workspace) => `${workspace.scratch}/pi-installation.json`;
@@ -53,14 +51,10 @@ export async function equip(context: EquipContext, host: Host): Promise<Record<s
   await checkPi([node, program], `delete ${host.cacheDir}/toolkits and run again`);
 
   const provider = context.model!.provider.toLowerCase();
-  const lookUp =
-    "const [, file, provider, id] = process.argv; console.log(require(file).MODELS[provider]?.[id]?.api)";
-  const api = await ask([node, "-e", lookUp, "--", catalog, provider, context.model!.name]);
-  const installation: Installation = {
-    argv: [node, program],
-    catalogued: OPENAI_APIS.includes(api) ||
-      api === "anthropic-messages" && /^(anthropic|openrouter)$/.test(provider),
-  };
+  const lookUp = "const [, file, provider, id] = process.argv; " +
+    "console.log(require(file).MODELS[provider]?.[id]?.api ?? 'unlisted')";
+  const catalogApi = await ask([node, "-e", lookUp, "--", catalog, provider, context.model!.name]);
+  const installation: Installation = { argv: [node, program], catalogApi };
   await workspace.writeFile(installationPath(workspace), JSON.stringify(installation));
   return { pi: version, node: nodeVersion };
 }

@@ -24,8 +24,14 @@ const plugin: PluginFactory = (host) => ({
         retries: { type: "number", description: "Tries after a 429 or a 5xx", default: 3, min: 0, max: 10 },
         context_window: {
           type: "number",
-          description: "The model's context in tokens, for one that Pi's catalog lacks",
-          min: 1024,
+          description: "The model's context in tokens, if Pi's catalog lacks it or the server has less",
+          // Pi keeps 4,096 tokens clear, so a smaller context leaves a reply no room.
+          min: 8192,
+        },
+        responses_api: {
+          type: "boolean",
+          description: "Call a server of your own by OpenAI's Responses API, not by chat completions",
+          default: false,
         },
         keep_updates: {
           type: "boolean",

@@ -58,7 +58,10 @@ function findPi({ env, fault }: Host): string {
     isProgram,
   );
   if (found) return found;
-  throw fault("denied", "pi is not on PATH; install it, set PROCTOR_PI_EXECUTABLE, or use --sandbox docker");
+  throw fault(
+    "denied",
+    "pi is not on PATH; install it, set PROCTOR_PI_EXECUTABLE, or run it in the docker sandbox",
+  );
 }
 
 function isProgram(path: string): boolean {

@@ -1,16 +1,12 @@
-import type { Host, SolveContext, SolveResult, TrajectoryEvent, Usage } from "../../core/plugin.ts";
+import type { Host, Options, SolveContext, SolveResult, TrajectoryEvent, Usage } from "../../core/plugin.ts";
 import { type Installation, installationPath, QUIET } from "./equip.ts";
+import { providerEntry } from "./provider_entry.ts";
 
 const HERMETIC = [
   ...["--mode", "json", "--print", "--offline", "--no-session", "--tools", "read,bash,edit,write"],
-  ...[
-    "--no-extensions",
-    "--no-skills",
-    "--no-prompt-templates",
-    "--no-themes",
-    "--no-context-files",
-    "--no-approve",
-  ],
+  ...["extensions", "skills", "prompt-templates", "themes", "context-files", "approve"].map((x) =>
+    `--no-${x}`
+  ),
 ];
 const LOOPBACK = "127.0.0.1,localhost";
 
@@ -19,11 +15,9 @@ export async function solveSealed(context: SolveContext, host: Host): Promise<So
   const { workspace, options, gateway } = context;
   const provider = context.model!.provider.toLowerCase();
   const agentDir = `${workspace.scratch}/pi`;
-  // Warming the provider's cache would make requests that the stream does not show.
-  const settings = { retry: { maxRetries: options.retries }, cacheWarming: "off" };
   const [program] = await Promise.all([
     gateway ? connect(context, host, agentDir) : ["pi"],
-    workspace.writeFile(`${agentDir}/settings.json`, JSON.stringify(settings)),
+    workspace.writeFile(`${agentDir}/settings.json`, JSON.stringify(settingsOf(options))),
   ]);
 
   const log = context.log("pi.txt");
@@ -32,7 +26,8 @@ export async function solveSealed(context: SolveContext, host: Host): Promise<So
     onLine: (line, update) => void (update && !options.keep_updates || log(line)),
     onEvent(event) {
       if (event.kind === "user_message") prompts++;
-      context.emit(withoutPrice(event));
+      // Pi dates a reply from its start and tools not at all, by the sandbox's clock; the host's is better.
+      context.emit({ ...withoutPrice(event), timestamp: undefined });
     },
   });
   const thinking = options.thinking ? ["--thinking", options.thinking as string] : [];
@@ -52,19 +47,7 @@ export async function solveSealed(context: SolveContext, host: Host): Promise<So
   );
   const verdict = validator.end();
   const stderr = new TextDecoder().decode(result.stderr);
-  if (verdict.provider_error !== null) {
-    const said = verdict.provider_error.replaceAll(/\s+/g, " ").slice(0, 300);
-    const stopsRun = /^40[12]\b|insufficient_quota|credit balance is too low/.test(said);
-    const remedy = stopsRun ? "correct the key or the credit, and resume" : "see agent/pi.txt";
-    throw host.fault(
-      stopsRun ? "key_refused" : "provider",
-      `Pi's request to ${provider} failed (${said}); ${remedy}`,
-      {
-        stopsRun,
-        retryable: /^(429|5\d\d)\b/.test(said),
-      },
-    );
-  }
+  if (verdict.provider_error !== null) throw providerFault(provider, verdict.provider_error, host);
   if (!prompts && !result.timedOut && !result.outOfMemory) {
     const said = stderr.trim().split("\n")[0] || verdict.reason;
     throw host.fault("agent_not_started", `Pi never began the task (${said}); see agent/stderr.txt`);
@@ -81,32 +64,42 @@ export async function solveSealed(context: SolveContext, host: Host): Promise<So
   };
 }
 
+function settingsOf({ retries, context_window = Infinity }: Options): object {
+  const part = (divisor: number) => Math.floor(context_window as number / divisor);
+  return {
+    retry: { maxRetries: retries },
+    // With its defaults, which these bounds are, Pi could never compact a small context.
+    compaction: { reserveTokens: Math.min(16_384, part(2)), keepRecentTokens: Math.min(20_000, part(4)) },
+    // Warming the provider's cache would make requests that the stream does not show.
+    cacheWarming: "off",
+  };
+}
+
+/** Read from Pi's words. Where there is a gateway, its own account of the failure replaces this one. */
+function providerFault(provider: string, error: string, host: Host): Error {
+  const said = error.replaceAll(/\s+/g, " ").slice(0, 300);
+  const problem = `Pi's request to ${provider} failed (${said})`;
+  if (/^402\b|insufficient_quota|credit balance is too low/.test(said)) {
+    return host.fault("credit_refused", `${problem}; add credit and resume`, { stopsRun: true });
+  }
+  if (/^401\b/.test(said)) {
+    return host.fault("key_refused", `${problem}; correct the key and resume`, { stopsRun: true });
+  }
+  return host.fault("provider", `${problem}; see agent/pi.txt`, { retryable: /^(429|5\d\d)\b/.test(said) });
+}
+
 /** Points Pi at the relay, and returns the argv that starts it. */
-async function connect({ workspace, gateway, model, options }: SolveContext, host: Host, agentDir: string) {
+async function connect(context: SolveContext, host: Host, agentDir: string): Promise<string[]> {
+  const { workspace, gateway, model } = context;
   const [relay, stored] = await Promise.all([
     gateway!.relay(),
     workspace.readFile(installationPath(workspace)),
   ]);
-  const { argv, catalogued }: Installation = JSON.parse(new TextDecoder().decode(stored!));
-  const provider = model!.provider.toLowerCase();
-  // Pi calls OpenAI's own models by the Responses API, which few other servers have.
-  const ownServer = provider === "openai" &&
-    !/^\s*(https:\/\/api\.openai\.com\/|$)/.test(host.env.OPENAI_BASE_URL ?? "");
-  // Undeclared, a name that is not in the catalog would be taken as a pattern, and match another model.
-  const declared = !catalogued || ownServer || options.context_window !== undefined;
-  const entry = {
-    baseUrl: relay.baseUrl,
-    apiKey: "proctor-gateway",
-    ...declared && {
-      api: gateway!.api === "anthropic" ? "anthropic-messages" : "openai-completions",
-      models: [{
-        id: model!.name,
-        contextWindow: options.context_window,
-        reasoning: Boolean(options.thinking),
-      }],
-    },
+  const { argv, catalogApi }: Installation = JSON.parse(new TextDecoder().decode(stored!));
+  const providers = {
+    [model!.provider.toLowerCase()]: providerEntry(context, host, relay.baseUrl, catalogApi),
   };
-  await workspace.writeFile(`${agentDir}/models.json`, JSON.stringify({ providers: { [provider]: entry } }));
+  await workspace.writeFile(`${agentDir}/models.json`, JSON.stringify({ providers }));
   return argv;
 }
 

@@ -55,16 +55,20 @@ function assertKeyNowhere(key, dir, { stdout, stderr }) {
   }
 }
 
+/** Pi's catalog has the last two of its models, and decides how they are called. */
 const AGENTS = [
-  ["Pi 0.80.6", "openai", piEdit, ["--solver", "pi"], "0.80.6"],
-  ["Pi 1.10.0", "anthropic", piEdit, ["--solver", "pi", "--option", "solver.version=1.10.0"], "1.10.0"],
-  ["the agent", "anthropic", agentEdit, ["--solver", "agent"], undefined],
+  ["Pi 0.80.6", "openai/test", "/chat/completions", "0.80.6"],
+  ["Pi 0.80.6, by the Responses API,", "openai/gpt-5", "/responses", "0.80.6", "responses_api=true"],
+  ["Pi 1.10.0", "anthropic/claude-fable-5", "/messages", "1.10.0", "version=1.10.0"],
+  ["the agent", "anthropic/test", "/messages"],
 ];
-for (const [name, provider, edit, flags, version] of AGENTS) {
+for (const [name, modelName, route, version, option] of AGENTS) {
+  const edit = version ? piEdit : agentEdit;
+  const flags = ["--solver", version ? "pi" : "agent", ...option ? ["--option", `solver.${option}`] : []];
   dockerTest(`${name} fixes the example with no network and no key, and survives a 429`, async () => {
     using dir = folder();
     await using model = await scriptedModel(fixing(edit));
-    const result = await run(dir, [...IN_DOCKER, ...flags, "--model", `${provider}/test`], model.env);
+    const result = await run(dir, [...IN_DOCKER, ...flags, "--model", modelName], model.env);
     assert.equal(result.code, 0, result.stdout + result.stderr);
     const { verdict, solver, evidence, run_id } = result.report;
     assert.deepEqual([verdict, solver.stop, solver.requests], ["resolved", "completed", 4]);
@@ -76,6 +80,7 @@ for (const [name, provider, edit, flags, version] of AGENTS) {
     ]);
     assert.equal(solver.output, "Fixed. The key is [REDACTED].");
 
+    assert.deepEqual([...new Set(model.requests.map(({ path }) => path))], [`/v1${route}`]);
     const [interfaces, environments] = model.requests.at(-1).results;
     assert.equal(interfaces.trim(), "lo");
     assert.ok(environments.includes("PATH=") && !environments.includes(model.key));
@@ -220,16 +225,16 @@ hostTest("the agent's tools report their own failures to the model, which goes o
 
 hostTest("each limit stops the agent, and what it changed is graded", async () => {
   const forever = new Promise(() => {});
+  const full = { status: 400, body: { error: { message: "request exceeds the available context size" } } };
   const cases = [
     [["--option", "solver.max_steps=2"], "limit", /max_steps 2/],
     [["--max-tokens", "200"], "limit", /--max-tokens 200/],
     [["--timeout", "6"], "timed_out", /time limit of 6 s/],
+    [[], "limit", /available context size/, { fault: full }],
   ];
-  await Promise.all(cases.map(async ([flags, stop, detail]) => {
+  await Promise.all(cases.map(async ([flags, stop, detail, last = { wait: forever }]) => {
     using dir = folder();
-    await using model = await scriptedModel([{ calls: [agentEdit] }, { calls: [bash("true")] }, {
-      wait: forever,
-    }]);
+    await using model = await scriptedModel([{ calls: [agentEdit] }, { calls: [bash("true")] }, last]);
     const { report, events } = await run(dir, [...AGENT, ...flags], model.env);
     assert.deepEqual([report.verdict, report.solver.stop], ["resolved", stop]);
     assert.match(report.solver.detail, detail);

@@ -1,7 +1,8 @@
 import { createServer } from "node:http";
 
 /**
- * A model provider on loopback that speaks OpenAI's chat completions and Anthropic's messages, streamed or not.
+ * A model provider on loopback that speaks OpenAI's chat completions and Anthropic's messages, streamed or not,
+ * and OpenAI's Responses API, streamed.
  *
  * ```ts
  * await using model = await scriptedModel([
@@ -34,7 +35,7 @@ export async function scriptedModel(script, { key = "sk-scripted-0123456789abcde
     const fault = turn.fault ?? turn.faults?.[failed];
     failures.set(place, fault ? failed + 1 : 0);
     if (fault && fault !== "cut") return fail(response, fault);
-    const reply = (request.api === "anthropic" ? anthropic : openai)(filled(turn, request), request.body);
+    const reply = { anthropic, openai, responses }[request.api](filled(turn, request), request.body);
     const parts = request.body.stream ? reply.events : [JSON.stringify(reply.whole)];
     response.writeHead(200, {
       "content-type": request.body.stream ? "text/event-stream" : "application/json",
@@ -69,11 +70,18 @@ export async function scriptedModel(script, { key = "sk-scripted-0123456789abcde
 const textOf = (content) =>
   typeof content === "string" ? content : (content ?? []).map((block) => block.text ?? "").join("");
 
+/** The Responses API spells one reply as several items. */
+function asMessages(items) {
+  const roleOf = (item) => item?.role ?? (item?.type === "function_call_output" ? "tool" : "assistant");
+  return items.filter((item, i) => roleOf(item) !== "assistant" || roleOf(items[i - 1]) !== "assistant")
+    .map((item) => ({ role: roleOf(item), content: item.content ?? item.output }));
+}
+
 async function readRequest(incoming) {
   const body = await new Response(ReadableStream.from(incoming)).json();
-  const messages = body.messages ?? [];
+  const messages = body.messages ?? asMessages(body.input ?? []);
   return {
-    api: incoming.url.includes("/messages") ? "anthropic" : "openai",
+    api: body.input ? "responses" : incoming.url.includes("/messages") ? "anthropic" : "openai",
     path: incoming.url,
     headers: incoming.headers,
     key: incoming.headers["x-api-key"] ?? incoming.headers.authorization?.replace("Bearer ", ""),
@@ -150,6 +158,48 @@ function openai({ text, reasoning, calls, finish, usage, split }, { model, strea
       delta({}, finish_reason),
       ...counts && stream_options?.include_usage ? [event({ choices: [], usage: counts })] : [],
       "data: [DONE]\n\n",
+    ],
+  };
+}
+
+function responses({ text, reasoning, calls, usage, split }, { model }) {
+  const item = (whole, start, kind, said) => ({ whole, start: { ...whole, ...start }, kind, said });
+  const items = [
+    reasoning && item(
+      { type: "reasoning", id: "rs_1", summary: [{ type: "summary_text", text: reasoning }] },
+      { summary: [] },
+      "reasoning_summary_text",
+      reasoning,
+    ),
+    text && item(
+      { type: "message", id: "msg_1", role: "assistant", content: [{ type: "output_text", text }] },
+      { content: [] },
+      "output_text",
+      text,
+    ),
+    ...calls.map(({ id, name, arguments: input }) => {
+      const said = JSON.stringify(input);
+      const whole = { type: "function_call", id: `fc_${id}`, call_id: id, name, arguments: said };
+      return item(whole, { arguments: "" }, "function_call_arguments", said);
+    }),
+  ].filter(Boolean);
+  const response = {
+    id: "resp_scripted",
+    model,
+    status: "completed",
+    output: items.map(({ whole }) => whole),
+    usage: usage && { input_tokens: usage.input, output_tokens: usage.output },
+  };
+  const event = (name, rest) =>
+    `event: response.${name}\ndata: ${JSON.stringify({ type: `response.${name}`, ...rest })}\n\n`;
+  return {
+    events: [
+      ...items.flatMap(({ whole, start, kind, said }, output_index) => [
+        event("output_item.added", { output_index, item: start }),
+        ...split(said).map((delta) => event(`${kind}.delta`, { output_index, delta })),
+        event("output_item.done", { output_index, item: whole }),
+      ]),
+      event("completed", { response }),
     ],
   };
 }

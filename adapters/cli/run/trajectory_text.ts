@@ -1,17 +1,19 @@
 import type { TrajectoryEvent } from "../../../core/plugin.ts";
+import { resultText } from "../../../core/trajectory/conversation.ts";
+import { promptTokens } from "../../../core/trajectory/usage.ts";
 
 function partsOf(event: TrajectoryEvent): [title: string, body?: unknown] {
   switch (event.kind) {
     case "model_call": {
       const { model, stop_reason, usage } = event;
-      const tokens = usage && `${usage.input_tokens} tokens in, ${usage.output_tokens} out`;
+      const tokens = usage && `${promptTokens(usage)} tokens in, ${usage.output_tokens} out`;
       return [`model call (${[model, stop_reason, tokens].filter(Boolean).join("; ")})`];
     }
     case "tool_call":
       return [`tool call: ${event.tool_name}`, event.arguments];
     case "tool_result":
     case "tool_error":
-      return [`${event.kind.replace("_", " ")}: ${event.tool_name}`, event.result];
+      return [`${event.kind.replace("_", " ")}: ${event.tool_name}`, resultText(event.result)];
     default:
       return [event.kind.replace("_", " "), event.content];
   }

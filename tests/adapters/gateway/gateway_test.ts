@@ -99,6 +99,8 @@ test("only inference calls for the configured model pass", async () => {
     [403, { mcp_servers: [{}] }],
     [403, { tools: [{ type: "web_search_20250305", name: "web_search" }] }],
     [403, { tools: [{ type: "namespace", tools: [{ type: "mcp" }] }] }],
+    [403, block({ type: "tool_addition", tool: { definition: { type: "web_fetch_20250910" } } })],
+    [403, { input: [{ type: "additional_tools", tools: [{ type: "web_search" }] }] }, { path: "/responses" }],
     [403, block({ type: "image_url", image_url: { url: `${model.url}/fix.png` } })],
     [403, block({ type: "document", source: { type: "url", url: model.url } })],
     [403, { input: [{ content: [{ type: "input_file", file_url: model.url }] }] }, { path: "/responses" }],
@@ -115,15 +117,25 @@ test("only inference calls for the configured model pass", async () => {
     },
     block({ type: "image_url", image_url: { url: "data:image/png;base64,AAAA" } }),
     block({ type: "tool_use", input: { url: model.url } }),
+    block({ type: "tool_addition", tool: { definition: { name: "read" } } }),
+    { fallbacks: [{ model: "other" }] },
   ];
   for (const body of passed) assert.equal((await post(body)).status, 200);
+  assert.deepEqual(model.requests.at(-1).body, ASK);
   assert.equal((await session.close()).requests, passed.length);
 });
 
 test("the provider's last word decides whether the attempt fails and the run stops", async () => {
   const quota = { status: 429, body: { error: { message: "quota", code: "insufficient_quota" } } };
   const credit = { status: 400, body: { error: { message: "Your credit balance is too low" } } };
+  const full = { status: 400, body: { error: { message: "prompt is too long: 9 tokens > 8 maximum" } } };
   const cases = [
+    [{ fault: full }, [400], "context_full"],
+    [
+      { fault: { status: 200, body: { error: { code: 502, message: "Upstream" } } } },
+      [502],
+      "provider retryable",
+    ],
     [{ faults: ["drop", 429] }, [502, 429, 200], undefined],
     [{ fault: 503 }, [503], "provider retryable"],
     [{ fault: "cut" }, [200], "provider retryable"],
@@ -171,6 +183,7 @@ test("limits refuse the next request, also among concurrent ones and without rep
     await session.close();
     assert.equal(model.requests.length, passed);
     assert.deepEqual([...new Set(seen.limits)], details);
+    assert.equal(seen.usage.filter(({ input_tokens }) => input_tokens > 0).length, passed);
   }
 });
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { npmToolkit } from "../../../adapters/toolkits/npm.ts";
 import { folder } from "../../support/cli.ts";
@@ -10,7 +10,8 @@ const NEVER = new AbortController().signal;
 const hostAt = (cacheDir, env = process.env) => ({ cacheDir, env, progress() {} });
 
 test("builders that race leave one pruned toolkit, which is then reused without npm", async () => {
-  using dir = folder({ "cache/.keep": "" });
+  using dir = folder({ "cache/toolkits/killed.partial-1/file": "" });
+  utimesSync(join(dir.path, "cache/toolkits/killed.partial-1"), 0, 0);
   // A second name for the folder stands for a second process.
   symlinkSync("cache", join(dir.path, "alias"));
   const [first, second] = await Promise.all(
