@@ -39,8 +39,7 @@ export interface Trial {
   /** Where a solver is tried. */
   sandbox?: string;
   model?: Configuration["model"];
-  /** An extractor takes those under `solver`. */
-  options: Configuration["options"];
+  options: Record<Part["kind"], Configuration["options"]["solver"]>;
 }
 
 export function checksOf(part: Part, trial: Trial, context: Context): Promise<Check[]> | Check[] {
@@ -90,7 +89,7 @@ async function ofSolver(name: string, solver: Solver, trial: Trial, context: Con
   const sandbox = solver.textOnly ? null : trial.sandbox ?? (fitsLocal ? "local" : DEFAULT_SANDBOX);
   const standIn = needsModel && !trial.model;
   const model = standIn ? STAND_IN : trial.model ?? null;
-  const { options } = trial;
+  const options = { solver: trial.options.solver, sandbox: trial.options.sandbox };
   const task = await taskFor(sandbox, trial, context);
   const plan = await planOf(task, { id: name, solver: name, sandbox, model, options }, context);
   return solverChecks({
@@ -101,7 +100,7 @@ async function ofSolver(name: string, solver: Solver, trial: Trial, context: Con
   });
 }
 
-function ofExtractor(name: string, extractor: Extractor, { options: { solver: given } }: Trial): Check[] {
+function ofExtractor(name: string, extractor: Extractor, { options: { extractor: given } }: Trial): Check[] {
   return extractorChecks(extractor, () => {
     const lacking = Object.entries(extractor.options ?? {}).find(([key, spec]) =>
       spec.required && !(key in given)

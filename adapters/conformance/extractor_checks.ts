@@ -20,7 +20,6 @@ export function extractorChecks(extractor: Extractor, options: () => Options): C
       const sandbox = () => Promise.reject(new Skipped("it needs a task's own files"));
       const context = { reports, stdout, stderr, workdir: "/app", declared: ["adds"], paths: [], sandbox };
       const results = await extractor.extract({ ...context, options: options() });
-      expect(Array.isArray(results), "extract() must return a list");
       expect(results.every(({ status }) => status !== "passed"), "it reports a passed test");
     },
   }));

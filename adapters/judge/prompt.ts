@@ -9,7 +9,7 @@ import { reviewerTranscript } from "../report/transcript.ts";
 import type { Judgement } from "./judgements.ts";
 import type { Rubric } from "./rubric.ts";
 
-export const MALFORMED_REPLY = "malformed_reply";
+const MALFORMED_REPLY = "malformed_reply";
 const LONGEST_REASON = 2_000;
 
 export function instructionsOf({ instructions, scale, criteria }: Rubric): string {
@@ -42,14 +42,34 @@ export async function evidenceOf(
     patch: view.patch_truncated ? `${patch}\n[… the rest is left out …]` : patch,
     check: verdict === "ungraded" ? "none" : verdict === "resolved" ? "passed" : "failed",
   });
-  return { text, shortened: cut || view.events_truncated || view.patch_truncated || patch !== view.patch };
+  const clipped = task !== view.prompt || patch !== view.patch ||
+    Boolean(output && output !== view.final_output);
+  return { text, shortened: cut || clipped || view.events_truncated || view.patch_truncated };
+}
+
+/** The outermost stretches that open like a JSON object and whose braces balance. */
+function objectsIn(text: string): string[] {
+  const objects: string[] = [];
+  const opening = /\{\s*"/g;
+  const token = /"(?:\\.|[^"\\])*"?|[{}]/gs;
+  for (let start; (start = opening.exec(text)); opening.lastIndex = token.lastIndex) {
+    token.lastIndex = start.index + 1;
+    for (let depth = 1; depth > 0;) {
+      const found = token.exec(text)?.[0];
+      if (!found) return objects;
+      depth += found === "{" ? 1 : found === "}" ? -1 : 0;
+    }
+    objects.push(text.slice(start.index, token.lastIndex));
+  }
+  return objects;
 }
 
 /** Takes the JSON from a reply that may wrap it in thoughts, a fence or a sentence. All else about it is strict. */
 export function scoresIn(reply: string, { criteria, scale }: Rubric): Judgement["scores"] {
-  const said = reply.replace(/^\s*<think>.*?<\/think>/s, "");
-  const [start, end] = [said.indexOf("{"), said.lastIndexOf("}")];
-  if (start < 0 || end < start) throw new Fault(MALFORMED_REPLY, "the reply holds no JSON object");
+  const objects = objectsIn(reply.replace(/^\s*<think>.*?<\/think>/s, ""));
+  const [object = objects[0], another] = objects.filter((text) => text.includes('"scores"'));
+  if (!object) throw new Fault(MALFORMED_REPLY, "the reply holds no whole JSON object");
+  if (another) throw new Fault(MALFORMED_REPLY, "the reply holds more than one set of scores");
   const range = `must be from ${scale.min} to ${scale.max}`;
   const scored = z.object({
     score: number(z.number().min(scale.min, range).max(scale.max, range)),
@@ -57,7 +77,7 @@ export function scoresIn(reply: string, { criteria, scale }: Rubric): Judgement[
   });
   const schema = z.object({ scores: z.object(Object.fromEntries(criteria.map(({ id }) => [id, scored]))) });
   try {
-    const { scores } = parseWith(schema, parseJson(said.slice(start, end + 1), "the reply"), "the reply");
+    const { scores } = parseWith(schema, parseJson(object, "the reply"), "the reply");
     return criteria.map(({ id }) => ({
       criterion: id,
       score: scores[id].score,

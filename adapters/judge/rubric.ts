@@ -20,7 +20,7 @@ const identifier = text(
 );
 const bound = number(z.number().int().min(-100).max(100));
 
-export const rubricSchema = z.strictObject({
+const rubricSchema = z.strictObject({
   version: z.preprocess((given) => Number(given instanceof Bare ? given.value : given), z.literal(1)).default(
     1,
   ),

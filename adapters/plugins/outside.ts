@@ -1,6 +1,9 @@
+import { Console } from "node:console";
+import { Writable } from "node:stream";
 import { pathToFileURL } from "node:url";
 import { Fault, messageOf } from "../../core/fault.ts";
 import type { Host } from "../../core/plugin.ts";
+import { guarded } from "./guard.ts";
 import type { Loaded } from "./registry.ts";
 import { checkShape } from "./shape.ts";
 import { readSource } from "./source.ts";
@@ -10,7 +13,8 @@ const LOAD_TIMEOUT_MS = 60_000;
 /** Loads the plugin in a file or folder. Its code runs with all of proctor's rights. */
 export async function loadOutside(path: string, host: Host): Promise<Loaded> {
   const where = `the plugin at ${path}`;
-  const { entry, sha256 } = await readSource(path);
+  const { entry, root, sha256 } = await readSource(path);
+  divertConsole(host);
   const start = async () => {
     const { default: factory } = await import(pathToFileURL(entry).href);
     if (typeof factory === "function") return await factory(host);
@@ -25,8 +29,19 @@ export async function loadOutside(path: string, host: Host): Promise<Loaded> {
   const value = await Promise.race([start(), late.promise]).catch((error) => {
     throw new Fault("bad_plugin", `${where} cannot be loaded: ${explain(error)}`, { cause: error });
   }).finally(() => clearTimeout(timer));
-  const plugin = checkShape(value, where);
+  const plugin = guarded(checkShape(value, where), root);
   return { plugin, record: { name: plugin.name, version: plugin.version, sha256, built_in: false } };
+}
+
+/** What a plugin logs becomes progress: stdout holds one document, and secrets stay off the terminal. */
+function divertConsole(host: Host): void {
+  const lines = new Writable({
+    write(chunk, _encoding, done) {
+      host.progress(String(chunk).trimEnd());
+      done();
+    },
+  });
+  Object.assign(console, new Console(lines));
 }
 
 /** How the binary reports source that does not parse. */

@@ -4,7 +4,7 @@ import { Fault } from "../../core/fault.ts";
 import type { Extractor, Host, Plugin, PluginFactory, SandboxProvider, Solver } from "../../core/plugin.ts";
 
 const KINDS = { solvers: "solver", sandboxes: "sandbox", extractors: "extractor" } as const;
-export type Kind = keyof typeof KINDS;
+type Kind = keyof typeof KINDS;
 const SANDBOX_ALIASES = new Map([["docker", "harbor-docker"], ["daytona", "harbor-daytona"]]);
 
 export type BuiltIn = { [K in Kind]?: string[] } & { load(): Promise<{ default: PluginFactory }> };
@@ -22,7 +22,8 @@ interface Source {
 
 /** Built-in and outside plugins, by the names that they provide. A built-in loads when it is first asked for. */
 export class PluginRegistry implements Registry {
-  readonly #outside = new Set<string>();
+  /** By the plugin's own name. */
+  readonly #outside = new Map<string, { path: string; sha256: string }>();
   readonly #sources: Record<Kind, Map<string, Source>> = {
     solvers: new Map(),
     sandboxes: new Map(),
@@ -57,8 +58,14 @@ export class PluginRegistry implements Registry {
 
   /** The same plugin may be named twice, as by both --plugin and PROCTOR_PLUGINS. */
   addOutside(path: string, loaded: Loaded): void {
-    if (this.#outside.has(loaded.record.sha256)) return;
-    this.#outside.add(loaded.record.sha256);
+    const { name, sha256 } = loaded.record;
+    const earlier = this.#outside.get(name);
+    if (earlier?.sha256 === sha256) return;
+    if (earlier) {
+      const clash = `the plugins at ${earlier.path} and ${path} are both named "${name}"`;
+      throw new Fault("duplicate_plugin", `${clash}; rename one or load only one`);
+    }
+    this.#outside.set(name, { path, sha256 });
     const source = { origin: `the plugin at ${path}`, load: () => Promise.resolve(loaded) };
     this.#add((kind) => Object.keys(loaded.plugin[kind] ?? {}), source);
   }

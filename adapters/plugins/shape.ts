@@ -1,8 +1,8 @@
 /** What a plugin must look like. The binary runs plugins without checking their types, so this does. */
-import { z } from "zod";
+import * as z from "zod";
 import { Fault } from "../../core/fault.ts";
 import { resolveOptions } from "../../core/options.ts";
-import type { Capability, Plugin } from "../../core/plugin.ts";
+import type { Capability, Extractor, Plugin, SandboxProvider, Solver } from "../../core/plugin.ts";
 import { parseWith } from "../formats/document.ts";
 import { partsOf } from "./parts.ts";
 
@@ -21,7 +21,7 @@ const METHODS_OF: Record<Capability, string[]> = {
 export const NAME = /^[A-Za-z0-9][\w.-]{0,63}$/;
 const NAME_RULE = "must be up to 64 letters, digits, dots, dashes or underscores";
 
-const method = z.custom((value) => typeof value === "function", "must be a function");
+export const method = z.custom((value) => typeof value === "function", "must be a function");
 const capabilities = z.array(z.enum(Object.keys(METHODS_OF) as Capability[]));
 const options = z.record(
   z.string(),
@@ -43,19 +43,47 @@ const named = <T extends z.ZodType>(part: T) =>
   }).optional();
 
 const described = { description: z.string(), options };
+const hook = method.optional();
+
+type Shape<Part> = Record<keyof Part, z.ZodType>;
+
+/** The types make each name every member of its interface. */
+export const PART_SHAPES = {
+  solvers: {
+    ...described,
+    needs: capabilities.optional(),
+    model: z.enum(["required", "optional"]).optional(),
+    oracle: z.boolean().optional(),
+    textOnly: z.boolean().optional(),
+    usesGateway: hook,
+    preflight: hook,
+    equip: hook,
+    shouldEquip: hook,
+    solve: method,
+  } satisfies Shape<Solver>,
+  sandboxes: {
+    ...described,
+    capabilities,
+    preflight: hook,
+    diagnose: hook,
+    prepareImage: hook,
+    findImage: hook,
+    pruneImages: hook,
+    create: method,
+    list: hook,
+    remove: hook,
+    reapExpired: hook,
+  } satisfies Shape<SandboxProvider>,
+  extractors: { ...described, extract: method } satisfies Shape<Extractor>,
+};
 
 const schema = z.object({
   apiVersion: z.int().min(1),
   name: z.string().regex(/^\S+$/, "must be one word"),
   version: z.string(),
-  solvers: named(z.object({
-    ...described,
-    needs: capabilities.optional(),
-    model: z.enum(["required", "optional"]).optional(),
-    solve: method,
-  })),
-  sandboxes: named(z.object({ ...described, capabilities, create: method })),
-  extractors: named(z.object({ ...described, extract: method })),
+  solvers: named(z.object(PART_SHAPES.solvers)),
+  sandboxes: named(z.object(PART_SHAPES.sandboxes)),
+  extractors: named(z.object(PART_SHAPES.extractors)),
 });
 
 /** Returns the value itself and not a copy, so that methods keep their `this`. */

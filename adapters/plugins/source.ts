@@ -18,6 +18,8 @@ const IMPORTED = /\b(?:from|import|require)\s*(?:\(\s*)?["']([^"'\n]+)["']/g;
 export interface Source {
   /** The module to import. */
   entry: string;
+  /** The plugin's folder, or that of its file. */
+  root: string;
   /** Of the entry, the files that it imports by a relative path and, for a folder, the folder's other files. */
   sha256: string;
 }
@@ -26,7 +28,7 @@ const isFile = (path: string) => existsSync(path) && statSync(path).isFile();
 const refuse = (message: string) => new Fault("bad_plugin", message);
 
 export async function readSource(path: string): Promise<Source> {
-  if (!existsSync(path)) throw refuse(`there is no plugin at ${path}; check --plugin and PROCTOR_PLUGINS`);
+  if (!existsSync(path)) throw refuse(`there is no plugin at ${path}; check the path, and PROCTOR_PLUGINS`);
   const real = realpathSync(path);
   const isFolder = statSync(real).isDirectory();
   const entry = isFolder ? await entryOf(real, path) : real;
@@ -44,7 +46,7 @@ export async function readSource(path: string): Promise<Source> {
     const skip = (name: string) => /(^|\/)(node_modules|\.[^/]*)$|^runs$/.test(name);
     for await (const file of walkFolder(root, { skip })) hashes[file.path] = sha256(file.content);
   }
-  return { entry, sha256: digest(hashes) };
+  return { entry, root, sha256: digest(hashes) };
 }
 
 async function entryOf(dir: string, shown: string): Promise<string> {

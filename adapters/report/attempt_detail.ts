@@ -13,6 +13,12 @@ import { reviewerTranscript, transcriptOf } from "./transcript.ts";
 const SHARES = { prompt: 0.1, tests: 0.15, diff: 0.3, output: 0.1, log: 0.15 };
 const LONGEST_LINE = 1_000;
 const MOST_NOTES = 50;
+const TRIPWIRE = {
+  held: "held: the planted test failed, as it must",
+  passed: "tripped: the planted test passed",
+  vanished: "tripped: the planted test was not reported",
+  unavailable: "none could be planted",
+};
 
 /** What the page says of every attempt, however little room there is. */
 export function briefOf(record: AttemptRecord, dir: string, root: string): Detail {
@@ -26,12 +32,12 @@ export function briefOf(record: AttemptRecord, dir: string, root: string): Detai
     ["Stopped", solved && [solved.stop.replace("_", " "), solved.detail].filter(Boolean).join(": ")],
     ["Error", error && `${error.code}, in ${error.phase}`],
     ["Retries", record.retries.length > 0 && record.retries.map((retry) => retry.code).join(", ")],
-    ["Tripwire", check?.tripwire?.state],
+    ["Tripwire", check?.tripwire && TRIPWIRE[check.tripwire.state]],
     ["Rewards", check?.rewards && Object.entries(check.rewards).map((pair) => pair.join(" ")).join(", ")],
     ["Time", duration(record.duration_ms)],
     ["Tokens", usage && `${amount(input ?? 0)} in, ${amount(usage.output_tokens)} out`],
     ["Cost", usage?.cost_usd !== undefined && dollars(usage.cost_usd)],
-    ["Evidence", record.evidence.state],
+    ["Evidence", record.evidence.state.replaceAll("_", " ")],
     ["Image", record.image?.digest],
     ["Run", record.run_id],
     ["Folder", relative(root, dir)],

@@ -44,11 +44,14 @@ export function standingsText(standings: Standings, gate: Gate | undefined, styl
       style.section(`${each.candidate} against ${each.baseline}`, comparisonLines(each))
     ),
     ...caveats(standings).map(style.paragraph),
-    gate &&
-    (gate.passed
-      ? style.paragraph("The regression gate passed.")
-      : style.section("The regression gate failed", gate.reasons)),
+    gate && gateText(gate, style),
   ].filter(Boolean).join("\n\n");
+}
+
+function gateText({ passed, reasons, tolerated }: Gate, style: Style): string {
+  if (!passed) return style.section("The regression gate failed", reasons);
+  if (!tolerated.length) return style.paragraph("The regression gate passed.");
+  return style.section("The regression gate passed, with a drop that --max-drop can forbid", tolerated);
 }
 
 /** What a reader should know before believing the figures. */

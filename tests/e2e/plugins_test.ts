@@ -82,8 +82,37 @@ Deno.test("the suite fails a plugin that breaks its contract, and names what", a
     "separate streams",
     "output bounds",
   ]);
-  assert.match(throws.failures.join(), /oops/);
+  assert.match(
+    throws.failures.join(),
+    /^an attempt on a small task: .*solve\(\) threw at throws\.ts:2: oops/,
+  );
   assert.match(muddled.failures.join(), /^a valid trajectory: .*final_output/);
+});
+
+Deno.test("what a plugin returns is checked, and its methods keep their this", async () => {
+  const extractorOf = (results) =>
+    pluginOf(
+      "extractors: { mine: new Mine() }",
+      `class Mine { description = "d"; #results = ${results}; extract() { return this.#results; } }`,
+    );
+  const cases = {
+    "fine.ts": [extractorOf("[]"), /^$/],
+    "status.ts": [extractorOf('[{ id: "a", status: "ok" }]'), /mine's extract\(\): \[0\]\.status/],
+    "usage.ts": [
+      solverOf('return { stop: "completed", usage: { input_tokens: 3 } };'),
+      /mine's solve\(\): usage\.output_tokens/,
+    ],
+    "sandbox.ts": [
+      pluginOf('sandboxes: { mine: { description: "d", capabilities: [], create: () => ({}) } }'),
+      /mine's create\(\): id/,
+    ],
+  };
+  using cwd = folder(Object.fromEntries(Object.entries(cases).map(([file, [text]]) => [file, text])));
+  for (const [file, [, message]] of Object.entries(cases)) {
+    assert.match((await conformance([file], cwd.path)).failures.join(), message, file);
+  }
+  const both = ["plugin", "list", "--plugin", "fine.ts", "--plugin", "usage.ts"];
+  assertRefused(await proctor(both, { cwd: cwd.path }), 2, /fine\.ts and usage\.ts are both named "p"/);
 });
 
 Deno.test("a plugin folder brings its own node_modules, and each attempt records its hash", async () => {
@@ -91,7 +120,7 @@ Deno.test("a plugin folder brings its own node_modules, and each attempt records
     ...shellTask("task"),
     "kit/package.json": '\ufeff{"main": "src/main.ts"}\r\n',
     "kit/src/main.ts": solverOf(
-      'await context.workspace.writeFile(file, answer); return { stop: "completed" };',
+      'console.log("not on stdout"); await context.workspace.writeFile(file, answer); return { stop: "completed" };',
       {
         head:
           'import { answer } from "answers"; import { file } from "./file"; // Deno.exit(), from "jsr:none"',
@@ -115,6 +144,7 @@ Deno.test("a plugin folder brings its own node_modules, and each attempt records
     "--json",
   ], options);
   assert.equal(code, 0, stderr);
+  assert.match(stderr, /not on stdout/);
   const listed = async () =>
     (await proctor(["plugin", "list", "--json"], options)).json.plugins.find(({ name }) => name === "p");
   const recorded = readJson(json.attempts[0].dir, "report.json").plugins.find(({ name }) => name === "p");
@@ -144,6 +174,10 @@ Deno.test("a plugin that cannot be used gives its real cause", async () => {
     "future.ts": [pluginOf("apiVersion: 2"), /needs plugin API 2/],
     "empty.ts": [pluginOf("solver: {}"), /provides nothing/],
     "shape.ts": [pluginOf('solvers: { a: { description: "d" } }'), /solvers\.a\.solve: must be a function/],
+    "hook.ts": [
+      pluginOf('solvers: { a: { description: "d", solve() {}, preflight: true } }'),
+      /solvers\.a\.preflight: must be a function/,
+    ],
     "claims.ts": [
       pluginOf('sandboxes: { a: { description: "d", capabilities: ["orphans"], create() {} } }'),
       /no list\(\)/,

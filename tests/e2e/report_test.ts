@@ -65,6 +65,16 @@ testWith("Chromium", CHROMIUM, "a report works in a browser, offline", async (t)
     assert.match(await page.locator(".verdict").innerText(), /unresolved/);
   });
 
+  await t.step("j steps through what the filters pick, and a dead link says so", async () => {
+    const { page } = await browser.open(path, { hash: "#task=gone&configuration=x&attempt=1" });
+    assert.ok(await page.getByText("no attempt with the link").isVisible());
+    await page.getByLabel("Outcome").selectOption("unresolved");
+    await page.locator("a.unresolved").first().click();
+    await page.locator(".attempt").waitFor();
+    await page.keyboard.press("j");
+    assert.match(await page.locator(".attempt header", { hasText: "beta" }).innerText(), /unresolved/);
+  });
+
   await t.step("the theme follows the system, until it is switched", async () => {
     const colour = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
     const light = await colour();

@@ -28,7 +28,7 @@ export const command: Command<Flags> = {
     },
     "--fail-on-regression": {
       description:
-        "Exit 1 on a significant drop, on any drop over fewer than 6 tasks, or with nothing to compare",
+        "Exit 1 on a significant drop, any drop over fewer than 6 tasks, an unfinished run, or nothing to compare",
     },
     "--max-drop <points>": {
       description: "Like --fail-on-regression, and any drop past this many points fails, significant or not",
@@ -55,7 +55,7 @@ export const command: Command<Flags> = {
     }
     const standings = standingsOf(runs, flags);
     const gate = flags.failOnRegression || flags.maxDrop !== undefined
-      ? regressionGate(standings.comparisons, flags.maxDrop)
+      ? regressionGate(standings, flags.maxDrop)
       : undefined;
     const json = { ...standings, gate };
     const render = {

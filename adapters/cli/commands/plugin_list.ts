@@ -7,7 +7,7 @@ import { table } from "../table.ts";
 function optionRows(specs: OptionSpecs = {}): string[][] {
   return Object.entries(specs).map(([key, { type, choices, description, required, default: value }]) => {
     const note = required ? " (required)" : value === undefined ? "" : ` (default: ${JSON.stringify(value)})`;
-    return ["", `  ${key}`, choices?.join("|") ?? type, description + note];
+    return ["", `  ${key}`, type, `${description}${choices ? `: ${choices.join(", ")}` : ""}${note}`];
   });
 }
 
@@ -17,9 +17,8 @@ export const command: Command<{ options?: boolean }> = {
   readOnly: true,
   async run(_, flags, context) {
     const loaded = await (await context.plugins()).all();
-    const parts = loaded.flatMap(({ plugin, record }) =>
-      partsOf(plugin).map((part) => ({ ...part, record }))
-    );
+    const parts = loaded.flatMap(({ plugin, record }) => partsOf(plugin).map((part) => ({ ...part, record })))
+      .sort((a, b) => b.kind.localeCompare(a.kind));
     const rows = parts.flatMap(({ kind, name, value, record }) => [
       [kind, name, record.built_in ? "built in" : `${record.name} ${record.version}`, value.description],
       ...flags.options ? optionRows(value.options) : [],

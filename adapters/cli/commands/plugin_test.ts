@@ -4,7 +4,7 @@ import { type CheckResult, runChecks } from "../../conformance/check.ts";
 import { loadOutside } from "../../plugins/outside.ts";
 import { type Part, partsOf } from "../../plugins/parts.ts";
 import type { Command, Context } from "../command.ts";
-import { checksOf } from "../plugin_trial.ts";
+import { checksOf, type Trial } from "../plugin_trial.ts";
 import { modelIn, optionsIn } from "../run/configurations.ts";
 import { table } from "../table.ts";
 
@@ -35,6 +35,15 @@ async function partsNamed(target: string, context: Context): Promise<Part[]> {
   return partsOf(loaded.plugin);
 }
 
+function optionsOf(texts: string[]): Trial["options"] {
+  const { own = [], others } = Object.groupBy(
+    texts,
+    (text) => /^extractor\.[^=]+=/.test(text) ? "own" : "others",
+  );
+  const extractor = optionsIn({ option: own.map((text) => text.replace("extractor", "solver")) }).solver;
+  return { ...optionsIn({ option: others }), extractor };
+}
+
 export const command: Command<Flags> = {
   arguments: {
     "<name|path>": "A plugin's file or folder, or the name of a plugin, solver, sandbox or extractor",
@@ -55,8 +64,7 @@ export const command: Command<Flags> = {
   examples: ["plugin test ./my-solver", "plugin test local", "plugin test docker --image debian:12"],
   readOnly: true,
   async run([target], { image, sandbox, model, option = [] }, context) {
-    const options = optionsIn({ option: option.map((text) => text.replace(/^extractor\./, "solver.")) });
-    const trial = { image, sandbox, model: model ? modelIn(model) : undefined, options };
+    const trial = { image, sandbox, model: model ? modelIn(model) : undefined, options: optionsOf(option) };
     const checks: (CheckResult & { kind: string; subject: string })[] = [];
     for (const part of await partsNamed(target, context)) {
       const { kind, name: subject } = part;

@@ -3,19 +3,22 @@ import { counted, h, mark, section, SIGNS } from "./dom.js";
 const ROWS_AT_ONCE = 200;
 
 const resolvedShare = (cell) => cell.filter((attempt) => attempt.verdict === "resolved").length / cell.length;
-const some = (test) => (cells) => cells.some((cell) => cell.some(test));
 
-/** Each is given the cells of a task's row that hold attempts. */
+/** Each picks from the cells of a task's row that hold attempts. A row is shown if anything is picked. */
 const FILTERS = {
-  all: ["All tasks", () => true],
+  all: ["All tasks", (cells) => cells.flat()],
   ...Object.fromEntries(
-    Object.keys(SIGNS).map((
+    Object.keys(SIGNS).map((verdict) => [
       verdict,
-    ) => [verdict, [`Any ${verdict}`, some((each) => each.verdict === verdict)]]),
+      [`Any ${verdict}`, (cells) => cells.flat().filter((attempt) => attempt.verdict === verdict)],
+    ]),
   ),
-  flagged: ["Tampering flagged", some((attempt) => attempt.flagged)],
-  differ: ["Configurations differ", (cells) => new Set(cells.map(resolvedShare)).size > 1],
-  flaky: ["Attempts differ", (cells) => cells.some((cell) => resolvedShare(cell) % 1 > 0)],
+  flagged: ["Tampering flagged", (cells) => cells.flat().filter((attempt) => attempt.flagged)],
+  differ: [
+    "Configurations differ",
+    (cells) => new Set(cells.map(resolvedShare)).size > 1 ? cells.flat() : [],
+  ],
+  flaky: ["Attempts differ", (cells) => cells.filter((cell) => resolvedShare(cell) % 1 > 0).flat()],
 };
 
 /** `rows` holds, for each task, a list of attempts for each configuration. */
@@ -38,13 +41,14 @@ export function taskGrid({ arms }, rows) {
   const more = h("button.more", { click: () => addRows()?.focus() });
   let columns = [];
   let waiting = [];
+  let picked = [];
 
   function addRows() {
     const added = waiting.splice(0, ROWS_AT_ONCE).map(({ task, cells }) =>
       h(
         "tr",
         h("th", { scope: "row" }, task),
-        columns.map((column) => h("td", cells[column].map((attempt) => mark(attempt, { tabindex: -1 })))),
+        columns.map((column) => cellOf(cells[column])),
       )
     );
     table.tBodies[0].append(...added);
@@ -56,11 +60,10 @@ export function taskGrid({ arms }, rows) {
   function render() {
     const words = search.value.toLowerCase().split(/\s+/);
     columns = only.value ? [Number(only.value)] : arms.map((_, column) => column);
-    waiting = rows.filter(({ task, cells }) => {
-      const shown = columns.map((column) => cells[column]).filter((cell) => cell.length);
-      return shown.length && words.every((word) => task.toLowerCase().includes(word)) &&
-        FILTERS[filter.value][1](shown);
-    });
+    const [, pick] = FILTERS[filter.value];
+    picked = rows.filter(({ task }) => words.every((word) => task.toLowerCase().includes(word)))
+      .flatMap(({ cells }) => pick(columns.map((column) => cells[column]).filter((cell) => cell.length)));
+    waiting = [...new Set(picked.map((attempt) => rows[attempt.row]))];
     status.textContent = `${waiting.length.toLocaleString("en")} of ${counted(rows.length, "task")}`;
     const titles = ["Task", ...columns.map((column) => arms[column].label)];
     table.replaceChildren(
@@ -83,15 +86,23 @@ export function taskGrid({ arms }, rows) {
     element: section(
       "Tasks",
       h("div.controls", h("div", { input: render }, search, filter, only, status), h("div.legend", legend)),
-      h("div.card.scroll", table, more),
+      h("div.card.scroll.tall", table, more),
     ),
     search,
+    /** The attempts that the filters pick, in the grid's order. */
+    picked: () => picked,
     showTask(task) {
       [search.value, filter.value, only.value] = [task, "all", ""];
       render();
       table.querySelector("a")?.focus();
     },
   };
+}
+
+/** A cell is never narrower than its first five marks. */
+function cellOf(attempts) {
+  const marks = attempts.map((attempt) => mark(attempt, { tabindex: -1 }));
+  return h("td", h("span.together", marks.slice(0, 5)), marks.slice(5));
 }
 
 function moveFocus(event) {
@@ -104,8 +115,9 @@ function moveFocus(event) {
     return marks[marks.indexOf(event.target) + step];
   };
   const into = (other) => {
-    const marks = other?.cells[cell.cellIndex].children ?? [];
-    return marks[[...cell.children].indexOf(event.target)] ?? marks[0] ?? other?.querySelector("a");
+    const marks = other?.cells[cell.cellIndex].querySelectorAll("a") ?? [];
+    const place = [...cell.querySelectorAll("a")].indexOf(event.target);
+    return marks[place] ?? marks[0] ?? other?.querySelector("a");
   };
   const next = {
     ArrowLeft: () => across(-1),

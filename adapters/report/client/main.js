@@ -40,8 +40,13 @@ function switchTheme() {
 }
 
 const grid = taskGrid(overview, rows);
+const deadLink = h(
+  "p.notice.caution.dead-link",
+  "This report has no attempt with the link that you followed.",
+);
 const home = h(
   "main",
+  deadLink,
   h("header.top", h("div", h("h1", overview.title), h("p.hint", overview.subtitle)), totals()),
   leaderboard(overview),
   differences(overview, grid.showTask),
@@ -54,21 +59,23 @@ document.body.append(
   h("div.bar", h("div", h("b", "proctor"), h("button", { click: switchTheme }, "Light / dark"))),
   home,
   stage,
-  h("footer.hint", "Keys: / filters tasks, arrows move in the grid, Enter opens, J and K step, Esc returns."),
+  h("footer.hint", "Keys: / filters tasks, arrows move in the grid, Enter opens, j and k step, Esc returns."),
 );
 
 let shown;
 let homeScroll = 0;
 function route() {
   const wanted = `#${new URLSearchParams(location.hash.slice(1))}`;
-  const place = attempts.findIndex((attempt) => attempt.link === wanted);
   const left = shown;
-  shown = attempts[place];
+  shown = attempts.find((attempt) => attempt.link === wanted);
+  deadLink.hidden = Boolean(shown) || wanted === "#";
   if (!left) homeScroll = scrollY;
   home.hidden = Boolean(shown);
   document.title = `${shown?.task ?? overview.title} · proctor`;
   if (shown) {
-    const around = { row: rows[shown.row], previous: attempts[place - 1], next: attempts[place + 1] };
+    const steps = grid.picked().includes(shown) ? grid.picked() : attempts;
+    const place = steps.indexOf(shown);
+    const around = { row: rows[shown.row], previous: steps[place - 1], next: steps[place + 1] };
     stage.replaceChildren(attemptView(shown, JSON.parse(details[shown.index].textContent), around));
     stage.querySelector("h1").focus();
     scrollTo(0, 0);

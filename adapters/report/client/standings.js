@@ -10,16 +10,16 @@ function figureTable({ header, rows }, { name = (label) => label, bar } = {}) {
       "tr",
       h("th", { scope: "row" }, name(label, row)),
       bar && h("td.plot", bar(row)),
-      cells.map(figureCell),
+      cells.map((text, column) => figureCell(text, header[column + 1])),
     )
   );
   return h("div.card.scroll", h("table.figures", h("thead", h("tr", head)), h("tbody", body)));
 }
 
-/** The counts that follow a figure in brackets go on a line beneath it. */
-function figureCell(text) {
+/** The counts that follow a figure in brackets go on a line beneath it. A narrow screen shows the title above it. */
+function figureCell(text, title) {
   const [figure, counts] = text.split(/ \((.*)\)/);
-  return h("td", figure, counts && h("small", counts));
+  return h("td", { "data-title": title }, figure, counts && h("small", counts));
 }
 
 function axis() {
@@ -39,10 +39,14 @@ function intervalBar({ value, low, high }, min) {
 
 export function leaderboard({ arms, leaderboard }) {
   const graded = arms.some((arm) => arm.bar);
+  const k = leaderboard.header.find((title) => title.startsWith("pass@"))?.slice("pass@".length);
   return section(
     "Leaderboard",
-    graded &&
-      h("p.hint", "Resolve rate with its 95% interval. Each task counts once, and errors count as failures."),
+    graded && h(
+      "p.hint",
+      "Resolve rate with its 95% interval over tasks; errors count as failures.",
+      k && ` pass@${k}: at least one of ${k} attempts resolves a task. pass^${k}: all of them do.`,
+    ),
     figureTable(leaderboard, {
       name: (label, row) => [label, arms[row].about && h("small", arms[row].about)],
       bar: graded && ((row) => arms[row].bar && intervalBar(arms[row].bar, 0)),
@@ -65,10 +69,10 @@ export function differences({ comparisons }, showTask) {
       `div.comparison.${conclusion}`,
       h(
         "div",
-        h("b", candidate),
-        " against ",
-        h("b", baseline),
-        h("p", sentence),
+        // These two sentences do not say who was compared.
+        conclusion === "too_small" || conclusion === "no_clear_difference"
+          ? [h("b", `${candidate} against ${baseline}`), h("p", sentence)]
+          : h("b", sentence),
         unpaired.map((line) => h("p", line)),
       ),
       bar && [intervalBar(bar, -1), h("div.figure", h("b", figures[0]), h("small", figures[1]))],

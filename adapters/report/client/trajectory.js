@@ -33,12 +33,14 @@ function turn({ source, text, reasoning, final, tokens, tools = [] }) {
   );
 }
 
+/** Once unfolded, a one-line input stays in the summary, and any other moves below it. */
 function toolCall({ name, input, output, state }) {
+  const brief = preview(input) === input;
   return fold(
-    `call.tool.${state}`,
+    `call.tool.${state}${brief ? ".brief" : ""}`,
     [h("b", name), h("code", preview(input)), state !== "done" && h("em", state)],
     () => [
-      h("pre", input),
+      !brief && h("pre", input),
       h("pre.result", output || (state === "unfinished" ? "(no result)" : "(no output)")),
     ],
   );

@@ -52,7 +52,8 @@ Deno.test("a reply may wrap its JSON, but may not bend the rubric", () => {
       reply(7),
       reply('"7"'),
       `Here:\n\`\`\`json\n${reply(7)}\n\`\`\``,
-      `<think>{0}</think>${reply(7)}`,
+      `<think>${reply(0)}</think>${reply(7)}`,
+      `It adds \`if (a) { b }\` and {"key": 1}. ${reply(7)} A lone " and a }.`,
     ]
   ) {
     assert.deepEqual(scoresIn(text, RUBRIC), [{ criterion: "1.10", score: 7, reason: "A } brace." }]);

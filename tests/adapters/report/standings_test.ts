@@ -29,8 +29,8 @@ Deno.test("the conclusion and the gate follow the evidence", async () => {
       ["PFFFFFFFFF PPFFFFFFFF FFFFFFFFFF", "FFFFFFFFFF FFFFFFFFFF PPPFFFFFFF", "too_small", true],
     ]
   ) {
-    const { comparisons } = await across(rows(before), rows(after));
-    const found = [comparisons[0].conclusion, regressionGate(comparisons, maxDrop).passed];
+    const standings = await across(rows(before), rows(after));
+    const found = [standings.comparisons[0].conclusion, regressionGate(standings, maxDrop).passed];
     assert.deepEqual(found, [conclusion, passed], `${before} against ${after}, ${maxDrop}`);
   }
 });
@@ -52,9 +52,18 @@ Deno.test("tasks whose content differs, or that one side lacks, are named and no
 });
 
 Deno.test("a gate with nothing to compare fails", async () => {
-  const { comparisons } = await across(rows("P"), rows("P", { task_hash: "edited" }));
-  assert.equal(comparisons[0].conclusion, "not_comparable");
-  assert.deepEqual([regressionGate(comparisons).passed, regressionGate([]).passed], [false, false]);
+  const standings = await across(rows("P"), rows("P", { task_hash: "edited" }));
+  assert.equal(standings.comparisons[0].conclusion, "not_comparable");
+  const alone = standingsOf([await talliedRun("one", rows("P"))]);
+  assert.deepEqual([regressionGate(standings).passed, regressionGate(alone).passed], [false, false]);
+});
+
+Deno.test("a gate names the drop that it lets through", async () => {
+  const standings = await across(rows(repeated("P", 10)), rows(repeated("P F", 5)));
+  assert.match(
+    standingsText(standings, regressionGate(standings), PLAIN),
+    /gate passed, with a drop.*\n.* -50 points .* chance could explain \(p = 0.063\)/,
+  );
 });
 
 Deno.test("runs are compared like for like, and otherwise every pair is", async () => {
@@ -70,8 +79,12 @@ Deno.test("runs are compared like for like, and otherwise every pair is", async 
   assert.throws(() => standingsOf([one, two], { baseline: "a" }), /choose from a@1, b@1, c, mock, a@2, b@2/);
 });
 
-Deno.test("an unfinished run says so", async () => {
-  const standings = standingsOf([{ ...await talliedRun("one", rows("P")), planned: 4 }]);
+Deno.test("an unfinished run says so, and fails a gate", async () => {
+  const standings = standingsOf([
+    await talliedRun("one", rows("P P P P")),
+    { ...await talliedRun("two", rows("P")), planned: 4 },
+  ]);
+  assert.deepEqual(regressionGate(standings).reasons, ["run two is unfinished; resume it"]);
   assert.match(
     standingsText(standings, undefined, PLAIN),
     /unfinished: the figures leave out 3 planned attempts/,
