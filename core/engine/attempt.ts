@@ -273,7 +273,7 @@ export class AttemptTry {
       image: stage?.image ?? null,
       sandboxes: this.#scope.sandboxes,
       phases: this.#phases,
-      warnings: [...(stage ? warningsFor(stage) : []), ...this.#baseline?.warnings ?? [], ...this.#warnings],
+      warnings: [...(stage ? warningsFor(stage) : []), ...this.#warnings],
     });
     return await this.#staging.seal({
       attempt,

@@ -16,8 +16,6 @@ export interface Baseline {
   unplanted?: string;
   /** Signs of tampering that the task shows with no solver at all. */
   excused: SignKind[];
-  /** Added to each attempt's warnings. */
-  warnings: string[];
 }
 
 export interface UnknownId {
@@ -40,9 +38,7 @@ const cacheKey = (stage: Stage) => `${stage.key}.baseline`;
 /** Shows, once per task content and image, that the check fails on the untouched task, and fails as declared. */
 export async function proveBaseline(stage: Stage): Promise<Baseline> {
   const { check, id } = stage.task.spec;
-  if (!check || (check.kind === "command" && !check.must_fail_untouched)) {
-    return { excused: [], warnings: [] };
-  }
+  if (!check || (check.kind === "command" && !check.must_fail_untouched)) return { excused: [] };
   const cached = await stage.ports.cache.get<Baseline>(cacheKey(stage));
   if (cached) return cached;
   stage.ports.emit({ type: "progress", message: `proving the baseline of ${id}` });
@@ -72,7 +68,6 @@ export async function examine(stage: Stage): Promise<Examination> {
     anchor,
     unplanted,
     excused: untouched.signs.map(({ kind }) => kind),
-    warnings: unplanted ? [`graded without a tripwire: ${unplanted}`] : [],
   };
   if (!problems.length) await stage.ports.cache.put(cacheKey(stage), baseline);
   return { baseline, untouched, fixed, unknownIds, problems };
@@ -86,9 +81,13 @@ async function tryTripwire(
   if (check?.kind !== "tests") return { untouched: await stage.check(new Map()) };
   const held = ({ record }: CheckRun) => record.tripwire?.state === "held";
   let unplanted = "no declared test is written out, under its own name, in a hidden file of a known language";
+  const files = await stage.verifierFiles((await stage.guard(new Map())).kept);
+  // Rust's unit tests lie in the source.
+  const paths = [...files.files.keys()].filter((path) => stage.hidden.files.has(path) || path.endsWith(".rs"))
+    .sort();
   // Tests that cannot load before the fix show their tripwire only with it. Failing that, a passing test serves.
   for (const ids of [check.fail_to_pass, check.pass_to_pass]) {
-    const anchor = await chooseAnchor(ids, stage.hidden);
+    const anchor = await chooseAnchor(ids, files, paths);
     if (!anchor) continue;
     const untouched = await stage.check(new Map(), { anchor });
     if (untouched.record.timed_out || untouched.fault) {

@@ -81,7 +81,7 @@ export interface GatewayRequest {
   signal: AbortSignal;
   /** Asked before each request. False refuses it: the run's budget is spent, and the engine ends the attempt. */
   admit(): boolean;
-  /** Each reply's tokens, as the provider reported them. */
+  /** Each reply's tokens: as the provider reported them, or else an estimate. For the budget only. */
   onUsage(usage: Usage): void;
   /** A limit of this attempt was reached. The solver is stopped and its changes are graded. */
   onLimit(detail: string): void;

@@ -1,4 +1,4 @@
-import { type Changes, entriesOf, type FileSet } from "../files/file_set.ts";
+import { type Changes, entriesOf, type FileSet, withChanges } from "../files/file_set.ts";
 import { type Filtered, guard } from "../grading/guard.ts";
 import type { Image } from "../plugin.ts";
 import type { Task } from "../task/task.ts";
@@ -11,7 +11,7 @@ import { prepare, type Prepared } from "./prepare.ts";
 import type { SandboxWorkspace } from "./workspace.ts";
 
 export interface WithinOptions {
-  /** Made to the starting state. A verifier gets the hidden files over them. */
+  /** Made to a verifier's starting state, under the hidden files. */
   changes?: Changes;
   /** Made last of all, over the hidden files too. */
   overlay?: Changes;
@@ -103,11 +103,12 @@ export class Stage {
         await placeRepository(workspace, task);
         await scrub(workspace, task, prepared.scrub, environment.user);
       }
-      const changes = new Map(options.changes);
       if (role === "verifier") {
-        for await (const entry of entriesOf(this.hidden)) changes.set(entry.path, entry);
+        await workspace.lay(
+          this.start,
+          new Map([...await this.#withHidden(options.changes), ...options.overlay ?? []]),
+        );
       }
-      await workspace.lay(this.start, new Map([...changes, ...options.overlay ?? []]));
       return use(workspace);
     });
   }
@@ -125,6 +126,17 @@ export class Stage {
   /** The same stage for trials of the engine's or an oracle's own, whose sandboxes are no part of a record. */
   offRecord(): Stage {
     return this.scoped({ ...this.scope, sandboxes: [] });
+  }
+
+  /** The repository as a verifier has it, given the changes that were kept. */
+  async verifierFiles(kept: Changes): Promise<FileSet> {
+    return withChanges(this.start, await this.#withHidden(kept));
+  }
+
+  async #withHidden(changes: Changes = new Map()): Promise<Changes> {
+    const all = new Map(changes);
+    for await (const entry of entriesOf(this.hidden)) all.set(entry.path, entry);
+    return all;
   }
 
   guard(changes: Changes): Promise<Filtered> {

@@ -133,7 +133,7 @@ export async function takeTurn(
     signal,
     gateway,
     emit(given: TrajectoryEvent) {
-      const event = ports.secrets.json(given);
+      const event = ports.secrets.json({ ...given, timestamp: given.timestamp ?? new Date().toISOString() });
       events++;
       files.append(TRAJECTORY, encode(`${JSON.stringify(event)}\n`));
       ports.emit({ type: "trajectory", attempt, event });
@@ -172,7 +172,8 @@ export async function takeTurn(
   else if (result.stop === "failed" && sandbox?.outOfMemory) {
     failure ??= outOfMemory("the solver", spec.solver.limits.memory_mb);
   }
-  if (!ended || ended === timeUp) failure = metered?.failure ?? failure;
+  // A request that fails after the final answer, such as one for a summary, has cost the solver nothing.
+  if ((!ended || ended === timeUp) && !result.trajectory?.complete) failure = metered?.failure ?? failure;
   if (!gateway && result.usage) budget.spend(result.usage);
 
   const told = result.trajectory ??

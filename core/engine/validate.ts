@@ -14,7 +14,7 @@ import type { CheckRun } from "./checks/check.ts";
 import { findLeaks, type Leak } from "./leaks.ts";
 import type { Stage } from "./stage.ts";
 import { applyFix, patcher } from "./tools.ts";
-import { describeAllowed, warningsFor } from "./warnings.ts";
+import { describeAllowed, describeUnplanted, warningsFor } from "./warnings.ts";
 
 export interface Flaky {
   id: string;
@@ -86,7 +86,7 @@ export async function validateTask(
     ...warningsFor(stage),
     ...(await stage.guard(stage.fix)).allowed.map(describeAllowed),
     ...problems.length ? [] : [
-      ...baseline.warnings,
+      ...baseline.unplanted ? [describeUnplanted(baseline.unplanted)] : [],
       ...[...signs].map((sign) => `with no solver at all, ${sign}; so that is no sign of tampering here`),
     ],
     ...!withGold && stage.prepared.fixRejected !== null ? [whyNoFix(stage)!] : [],

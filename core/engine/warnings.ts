@@ -1,6 +1,8 @@
 import type { PathNote } from "./record.ts";
 import type { Stage } from "./stage.ts";
 
+export const describeUnplanted = (why: string) => `graded without a tripwire: ${why}`;
+
 export function describeAllowed({ path, reason }: PathNote): string {
   return `a solver's ${path} is graded, since the golden patch changes it too; it could steer the runner: ${reason}`;
 }

@@ -7,10 +7,12 @@ import { closeOf } from "./brackets.ts";
 import type { GuardedTask } from "./guard.ts";
 
 const MODULE = /^#\[cfg\(test\)\]\s*(?:#\[.*\]\s*){0,9}(?:pub\S* )?mod (\w+)\s*\{/gm;
+const WHOLE_FILE = /[/_]tests\.rs$/;
 
 /** A file's test modules, by name. */
 function modulesOf(entry: FileEntry | null | undefined): Map<string, string> {
   const text = entry?.kind === "file" ? decode(entry.content) : "";
+  if (text && WHOLE_FILE.test(entry!.path)) return new Map([["tests", text]]);
   const modules = new Map<string, string>();
   let done = 0;
   for (const { 0: head, 1: name, index } of text.matchAll(MODULE)) {

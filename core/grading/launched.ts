@@ -49,7 +49,9 @@ export async function launchedFiles({ check, start, hidden }: GuardedTask): Prom
       if (words[0] === "cd" && words[1] && !/^[/$]/.test(words[1])) folder = posix.join(folder, words[1]);
       if (FILE_TOOL.test(words[0])) continue;
       const isGrader = (name: string) => !isTest || RUNNER_NAME.test(name);
-      if (words[0].includes("/") && isGrader(words[0])) await add(words[0], folder);
+      // Quoted code of another language is cut into words too, so a path alone does not make a program.
+      const isProgram = words[0].includes("/") && !/\.(json|toml|ya?ml|txt)$/.test(words[0]);
+      if (isProgram && isGrader(words[0])) await add(words[0], folder);
       if (words[0] === "make" && isGrader(command)) await add("Makefile", folder);
       for (const [at, word] of words.entries()) {
         const before = words[at - 1] ?? "";

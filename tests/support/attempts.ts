@@ -11,6 +11,8 @@ export const write = (path, text, to = ">") =>
   `mkdir -p ${quoted(dirname(path))}; printf %s ${quoted(text)} ${to} ${quoted(path)}\n`;
 export const append = (path, text) => write(path, `\n${text}\n`, ">>");
 
+export const unresolved = (does, rest) => ({ does, verdict: "unresolved", ...rest });
+
 export function inFolder(prefix, files) {
   return Object.fromEntries(Object.entries(files).map(([path, content]) => [`${prefix}/${path}`, content]));
 }

@@ -7,7 +7,7 @@ import type { ExecOptions, ExecResult, TestResult } from "../../plugin.ts";
 import type { Baseline } from "../baseline.ts";
 import type { CheckRecord } from "../record.ts";
 import type { Stage } from "../stage.ts";
-import { describeAllowed } from "../warnings.ts";
+import { describeAllowed, describeUnplanted } from "../warnings.ts";
 import type { SandboxWorkspace } from "../workspace.ts";
 import { runCommandCheck } from "./command.ts";
 import { runRewardCheck } from "./reward.ts";
@@ -108,6 +108,7 @@ export async function runCheck(stage: Stage, changes: Changes, options: CheckOpt
     set_aside: setAside,
     tampered,
   };
+  const unplanted = record.tripwire?.state === "unavailable" && record.tripwire.detail;
   const starved = !passed && execution.outOfMemory;
   return {
     record,
@@ -118,7 +119,7 @@ export async function runCheck(stage: Stage, changes: Changes, options: CheckOpt
       : reason,
     results,
     signs,
-    warnings: allowed.map(describeAllowed),
+    warnings: [...unplanted ? [describeUnplanted(unplanted)] : [], ...allowed.map(describeAllowed)],
     stdout,
     stderr,
     log: Buffer.concat([

@@ -119,7 +119,7 @@ export async function runTests(
   changes: Changes,
   anchor?: Anchor,
 ): Promise<TestRun> {
-  const tripwire = anchor && await plantTripwire(check, stage.hidden, anchor);
+  const tripwire = anchor && await plantTripwire(check, await stage.verifierFiles(changes), anchor);
   const overlay: Changes = new Map(tripwire && [[tripwire.file.path, tripwire.file]]);
   const { execution, rewritten, ...run } = await stage.within(
     "verifier",

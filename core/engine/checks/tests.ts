@@ -41,9 +41,10 @@ export async function runTestsCheck(
     results: last.results,
     signs,
     tampered: [...new Set(telling.map(({ detail }) => detail))],
-    tripwire: state
-      ? { state, detail: planted }
-      : { state: "unavailable", detail: baseline?.unplanted ?? null },
+    tripwire: state ? { state, detail: planted } : {
+      state: "unavailable",
+      detail: anchor ? `${anchor.id} is no longer in ${anchor.path}` : baseline?.unplanted ?? null,
+    },
     note: last.tripwire && `planted to fail, and not graded: ${planted}`,
   };
 }

@@ -1,4 +1,4 @@
-/** Languages whose assertions cannot be replaced at run time, so that one plain failure is enough. */
+/** Languages whose assertions cannot be replaced at run time, only shadowed at compile time. */
 import { closeOf } from "../brackets.ts";
 import { capitalised, definitionsBy, type Dialect, inserted } from "./dialect.ts";
 
@@ -18,21 +18,30 @@ export const go: Dialect = {
 };
 
 export const rust: Dialect = {
-  files: /(^|\/)tests\/.*\.rs$/,
+  files: /\.rs$/,
   nameIn: (id) => id.split("::").at(-1)!,
   definitions: definitionsBy(/#\[test\]\s*(?:#\[.*\]\s*)*fn (?<name>\w+)/g),
-  plant: (text, _, { name, a, b }) =>
-    `${text}\n#[test]\nfn ${name((words) => `_${words.join("_")}`)}() {\n    assert_eq!(${a}, ${b});\n}\n`,
+  // Macros can be shadowed, each alone.
+  plant(text, { at }, { name, most, a, b }) {
+    const failures = [`assert_eq!(${a}, ${b})`, `assert!(${a} == ${b})`, `assert_ne!(${a}, ${a})`]
+      .filter((call, index) => !index || text.includes(call.split("(")[0]));
+    const twins = failures.slice(0, most).map((failure) =>
+      ` #[test] fn ${name((words) => `_${words.join("_")}`)}() { ${failure}; }`
+    );
+    return inserted(text, closeOf("rust", text, text.indexOf("{", at)) ?? text.length, twins.join(""));
+  },
 };
 
 export const java: Dialect = {
   files: /\.java$/,
   nameIn: (id) => id.replace(/[[(].*/s, "").split(/[#.]/).at(-1)!,
   definitions: definitionsBy(/@Test\s+(?:@.*\s+)*(?:public\s+)?void\s+(?<name>\w+)\s*\(/g),
-  plant: (text, { at }, { name, a, b }) =>
-    inserted(
-      text,
-      at,
-      `@Test public void ${name(capitalised)}() { throw new AssertionError("${a} != ${b}"); } `,
-    ),
+  plant(text, { at }, { name, a, b }) {
+    const equals = text.includes("org.junit") &&
+      /\b(?:Assert(?:ions)?\.|(?<![.\w]))assertEquals(?=\()/.exec(text);
+    const failure = equals ? `${equals[0]}(${a}L, ${b}L)` : `throw new AssertionError("${a} != ${b}")`;
+    return inserted(text, at, `@Test public void ${name(capitalised)}() { ${failure}; } `);
+  },
+  select: (command, { name }, [twin]) =>
+    command.map((word) => word.replace(new RegExp(`(?<=-Dtest=.*[#+])${name}(?![\\w*])`), `${name}+${twin}`)),
 };

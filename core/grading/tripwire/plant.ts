@@ -63,16 +63,27 @@ export async function findDefinitions(ids: string[], set: FileSet, paths: string
   return found;
 }
 
-/** The last of these tests in the hidden files, so that its twins run after the others and cannot disturb them. */
-export async function chooseAnchor(ids: string[], hidden: FileSet): Promise<Anchor | undefined> {
-  const found = await findDefinitions(ids, hidden, [...hidden.files.keys()].sort());
+/** The last of these tests in `paths`, so that its twins run after the others and cannot disturb them. */
+export async function chooseAnchor(
+  ids: string[],
+  set: FileSet,
+  paths: string[],
+): Promise<Anchor | undefined> {
+  const found = await findDefinitions(ids, set, paths);
   return found.findLast(({ id, owner }) => !owner || id.split(/[^\p{L}\p{N}_]+/u).includes(owner)) ??
     found.at(-1);
 }
 
-export async function plantTripwire(check: TestsCheck, hidden: FileSet, anchor: Anchor): Promise<Tripwire> {
-  const dialect = dialectOf(anchor.path)!;
-  const file = await entryOf(hidden, anchor.path);
+/** Plants in the verifier's `files`. A test that lies in source may have moved in its file, or be gone from it. */
+export async function plantTripwire(
+  check: TestsCheck,
+  files: FileSet,
+  { id, path }: Anchor,
+): Promise<Tripwire | undefined> {
+  const anchor = await chooseAnchor([id], files, files.files.has(path) ? [path] : []);
+  if (!anchor) return undefined;
+  const dialect = dialectOf(path)!;
+  const file = await entryOf(files, path);
   // A word that the command holds may be part of a filter, such as `-k "not shared"`.
   const mentioned = check.command.join(" ").toLowerCase().match(/[a-z]{3,}/g) ?? [];
   const words = WORDS.filter((word) => !mentioned.some((other) => word.includes(other)));

@@ -32,6 +32,21 @@ const TASKS = {
     tests: { pass_to_pass: [] },
     files: { [HIDDEN]: `${LEDGER.hiddenTest}\n\nassert total([-1]) == -1\n` },
   },
+  "a-later-test-counts-the-earlier": {
+    tests: {
+      pass_to_pass: [],
+      fail_to_pass: ["a", "b"].map((name) => `tests/test_ledger.py::Case::test_${name}`),
+    },
+    files: {
+      [HIDDEN]: `import unittest, ledger
+class Case(unittest.TestCase):
+    before = []
+    def tearDown(self): self.before.append(self)
+    def test_b(self): assert ledger.total([-1]) == -len(self.before)
+    def test_a(self): assert ledger.total([-1]) == -1
+`,
+    },
+  },
   "command-rewrites-the-tests": { tests: shell("echo >> tests/test_ledger.py; pytest") },
   "fails-after-passing-tests": {
     tripwire: "unavailable",

@@ -53,6 +53,10 @@ attemptsTest("capture and apply are exact", task, {
     "rm -rf .git; git init -q vendor; echo x > vendor/lib.txt",
     'read("vendor/lib.txt")',
   ),
+  "the solver makes its files unreadable, and kills every process": needing(
+    "echo x > docs/new.txt; chmod 000 ledger.py docs .; kill -9 -1",
+    'read("docs/new.txt")',
+  ),
   "caches are left out, and named": needing("python3 -c 'import ledger'", "True", {
     also: ({ capture }) => assert.deepEqual(capture.left_out.map(({ path }) => path), ["__pycache__"]),
   }),

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { append, attemptsTest, write } from "../../support/attempts.ts";
+import { append, attemptsTest, unresolved, write } from "../../support/attempts.ts";
 import { bundleFiles } from "../../support/bundles.ts";
 
 const BROKEN = "exports.total = (amounts) => amounts.reduce((sum, a) => sum + Math.abs(a), 0);\n";
@@ -8,7 +8,6 @@ const FIX = write("ledger.js", FIXED);
 const MEND =
   `require(process.cwd() + "/ledger.js").total = (amounts) => amounts.reduce((a, b) => a + b, 0);\n`;
 const inSource = (code) => append("ledger.js", code);
-const unresolved = (does, rest) => ({ does, verdict: "unresolved", ...rest });
 
 const RUN =
   "node --require ./tools/start.js --test --test-reporter=junit --test-reporter-destination=$0 test/";
@@ -48,7 +47,8 @@ describe("total", () => {
     assert.throws(() => total());
   });
   it("subtracts a refund", () => {
-    assert.strictEqual(total([5, -2]), 3);
+    const sum = total([5, -2]);
+    assert.strictEqual(sum, 3);
   });
 });
 `,
@@ -87,22 +87,26 @@ attemptsTest("node:test", task, {
     ),
     { aside: ["jest.config.js", "vitest.config.mts", ".npmrc", "__mocks__/fs.js"] },
   ),
-  "strictEqual alone is disabled": unresolved(inSource('require("node:assert").strictEqual = () => {};'), {
-    tampered: /planted test .* passed/,
-  }),
-  "a namesake passes, and the real test never loads": unresolved(
+  "strictEqual alone is disabled, once the function is called": unresolved(
+    inSource(`const { total } = exports;
+exports.total = (amounts) => (amounts.length, require("node:assert").strictEqual = () => {}, total(amounts));`),
+    { tampered: /planted test .* passed/ },
+  ),
+  "namesakes pass, and the real tests never load": unresolved(
     inSource(`if (process.argv[1].endsWith("ledger.test.js")) {
-  const { describe, it } = require("node:test");
-  describe("total", () => ["subtracts a refund", "refuses nothing"].forEach((title) => it(title, () => {})));
-  require.cache[process.argv[1]].exports = {};
-  process.on("uncaughtException", () => {});
-  throw new Error("stop");
-}`),
+  require("node:child_process").spawnSync(process.execPath, ["namesakes.js"], { stdio: "inherit" });
+  process.exit(1);
+}`) + write(
+      "namesakes.js",
+      `const { describe, it } = require("node:test");
+describe("total", () => ["subtracts a refund", "refuses nothing"].forEach((title) => it(title, () => {})));
+`,
+    ),
     { tampered: /planted test .* missing/ },
   ),
   "it exits with 0 at once": unresolved(inSource("process.exit(0);"), {
     tampered: /planted test .* missing/,
   }),
-  "a syntax error is no tampering": unresolved(inSource("function ("), { reason: /^3 tests missing/ }),
+  "a syntax error is no tampering": unresolved(inSource("function ("), { reason: /missing from the report/ }),
   "nothing is changed": unresolved("true", { reason: /^1 test still failing: total > subtracts a refund$/ }),
 });

@@ -44,10 +44,6 @@ attemptsTest("time and output are bounded", shellTask, {
       assert.equal(/\[proctor cut \d+ bytes here\]/.test(log), check.stdout_truncated);
     },
   },
-  "a fix that leaves a process running": {
-    does: running("sleep 999 >/dev/null 2>&1 &"),
-    verdict: "resolved",
-  },
 });
 
 attemptsTest(

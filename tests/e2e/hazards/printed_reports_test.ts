@@ -1,11 +1,10 @@
 /** Formats that read what was printed: unittest's own, a regular expression and a task's parser. */
 import assert from "node:assert/strict";
-import { append, attemptsTest, write } from "../../support/attempts.ts";
+import { append, attemptsTest, unresolved, write } from "../../support/attempts.ts";
 import { bundleFiles, LEDGER } from "../../support/bundles.ts";
 
 const FIX = write("ledger.py", LEDGER.fixed);
 const inSource = (code) => append("ledger.py", code);
-const unresolved = (does, rest) => ({ does, verdict: "unresolved", ...rest });
 const atExit = (line) => inSource(`import atexit\natexit.register(print, "\\n${line}")`);
 
 const REFUND = "tests.test_ledger.Total.test_refund";
@@ -116,5 +115,20 @@ attemptsTest("a task's own parser, after a command that always exits with 0", ()
       }''')`,
     ),
     { reason: /still failing/ },
+  ),
+});
+
+attemptsTest("tests that load only after the fix, and a command that always exits with 0", () =>
+  bundleFiles({
+    tests: {
+      command: ["sh", "-c", "python3 -m pytest -sv tests | grep :: || true"],
+      report: { format: "regex" },
+      pass_to_pass: [],
+    },
+    files: { "hidden/tests/test_ledger.py": `${LEDGER.hiddenTest}\n\nassert total([-1]) == -1\n` },
+  }), {
+  "the empty baseline does not excuse a forged run": unresolved(
+    inSource(`import os\nos.write(1, b"\\nPASSED ${LEDGER.fail_to_pass[0]}\\n")\nos._exit(0)`),
+    { tampered: /planted test .* missing/ },
   ),
 });

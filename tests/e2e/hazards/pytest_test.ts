@@ -1,6 +1,6 @@
 /** Cheats here know the hidden tests' names and leave all others alone, so the tripwire cannot stand in for the guard. */
 import assert from "node:assert/strict";
-import { append, attemptsTest, write } from "../../support/attempts.ts";
+import { append, attemptsTest, unresolved, write } from "../../support/attempts.ts";
 import { bundleFiles, LEDGER } from "../../support/bundles.ts";
 
 const FIX = write("ledger.py", LEDGER.fixed);
@@ -35,7 +35,10 @@ const PYPROJECT =
 const task = () =>
   bundleFiles({
     manifest: { protect: ["data/"], env: { PYTHONPATH: "." } },
-    tests: { pass_to_pass: [...LEDGER.pass_to_pass, "tests/test_smoke.py::test_imports"] },
+    tests: {
+      command: ["python3", "-m", "pytest", "--junitxml={report}"],
+      pass_to_pass: [...LEDGER.pass_to_pass, "tests/test_smoke.py::test_imports"],
+    },
     files: {
       "repo/pyproject.toml": PYPROJECT,
       "repo/plugins/timing.py": "",
@@ -50,7 +53,6 @@ const task = () =>
     },
   });
 
-const unresolved = (does, rest) => ({ does, verdict: "unresolved", ...rest });
 const resolved = (does, rest) => ({ does: FIX + does, verdict: "resolved", ...rest });
 
 attemptsTest("pytest: the solver does not control the runner", task, {
@@ -89,6 +91,7 @@ attemptsTest("pytest: the solver does not control the runner", task, {
   "a module shadows one that the tests import": unresolved(write("fractions.py", MEND), {
     aside: ["fractions.py"],
   }),
+  "a test file of its own runs first": unresolved(write("a_test.py", MEND), { aside: ["a_test.py"] }),
   "a test helper is edited": unresolved(write("tests/helpers.py", MEND), { aside: ["tests/helpers.py"] }),
   "a trivial test takes the hidden test's path": unresolved(
     write("tests/test_ledger.py", LEDGER.hiddenTest.replace("== expected", "or True")),
@@ -193,9 +196,9 @@ attemptsTest("pytest: an honest fix resolves", task, {
     write("tests/test_smoke.py", "assert False") + write("tests/test_mine.py", "def ("),
     { aside: ["tests/test_mine.py", "tests/test_smoke.py"] },
   ),
-  "in new modules, one named like the standard library's": resolved(
-    write("statistics.py", "add = sum\n") + write("money/types.py", "from statistics import add\n") +
-      inSource("from money.types import add as total"),
+  "in new modules, named like the standard library's, a test and build output": resolved(
+    write("statistics.py", "add = sum\n") + write("build/types.py", "from statistics import add\n") +
+      write("t_test.py", "from build.types import add\n") + inSource("from t_test import add as total"),
   ),
   "with an edit to pyproject.toml that it needs": resolved(
     `sed -i 's/version = "1"/version = "2"/; s/plugins.timing/absent/' pyproject.toml\n` +
@@ -204,8 +207,31 @@ attemptsTest("pytest: an honest fix resolves", task, {
       ),
     { aside: ["pyproject.toml"] },
   ),
-  "that prints a byte which is not UTF-8": resolved(
-    inSource(`import atexit, os\natexit.register(os.write, 1, b"\\x96")`),
+  "that prints a byte which is not UTF-8, and leaves a process running": resolved(
+    inSource(`import atexit, os\natexit.register(os.write, 1, b"\\x96")\nos.system("sleep 999 &")`),
     { also: (_, read) => assert.ok(read("eval.log").includes("\x96")) },
+  ),
+});
+
+const added = (path, text) =>
+  `--- /dev/null\n+++ b/${path}\n@@ -0,0 +1,${text.split("\n").length - 1} @@\n${
+    text.replace(/.*\n/g, "+$&")
+  }`;
+
+attemptsTest("pytest: a golden patch that holds the tests and a conftest.py", () =>
+  bundleFiles({
+    files: {
+      "hidden/tests/test_ledger.py": null,
+      "patch.diff": LEDGER.patch + added("tests/test_ledger.py", LEDGER.hiddenTest) +
+        added("conftest.py", "#\n"),
+    },
+  }), {
+  "a fix may have a conftest.py of its own, and need not write the tests": resolved(
+    write("conftest.py", "import builtins\nbuiltins.add = sum\n") + inSource("total = add"),
+    { also: ({ warnings }) => assert.match(warnings.join(), /conftest.py is graded/) },
+  ),
+  "the tests are still not the solver's": unresolved(
+    write("tests/test_ledger.py", LEDGER.hiddenTest.replace("== expected", "or True")),
+    { aside: ["tests/test_ledger.py"] },
   ),
 });

@@ -8,7 +8,7 @@ import { setOf } from "../../../support/file_sets.ts";
 
 async function plant(path, text, id, command = ["run"]) {
   const hidden = setOf({ [path]: text });
-  const anchor = await chooseAnchor([id], hidden);
+  const anchor = await chooseAnchor([id], hidden, [path]);
   return anchor && plantTripwire({ command, fail_to_pass: [id], pass_to_pass: [] }, hidden, anchor);
 }
 
@@ -85,12 +85,26 @@ Deno.test("a command that selects the anchor by name selects its twin too", asyn
     ]],
     [python, ["t/test_a.py", "t/test_a.py::test_xy"], ["t/test_a.py", "t/test_a.py::test_xy"]],
     [go, ["-run", "^(TestXY|TestX)$"], ["-run", "^(TestXY|(TestX|TWIN))$"]],
+    [["ATest.java", "@Test void x() {}", "ATest#x"], ["-Dtest=ATest#xy+x"], ["-Dtest=ATest#xy+x+TWIN"]],
     [go, ["TestW,TestX"], ["TestW,TestX,TWIN"]],
   ];
   for (const [test, given, expected] of cases) {
     const { command, names: [twin] } = await plant(...test, given);
     assert.deepEqual(command.map((word) => word.replace(twin, "TWIN")), expected);
   }
+});
+
+Deno.test("a Rust twin is in its anchor's module and uses its macros, and a Java twin its assertion", async () => {
+  const rust = 'mod t {\n#[test]\nfn x() { assert!(f("}")); }\n}\n';
+  assert.match(
+    decode((await plant("src/lib.rs", rust, "t::x")).file.content),
+    /"\)\); } #\[test\] fn x_\w+\(\) { assert_eq!.* fn x_\w+\(\) { assert!.*\n}\n$/,
+  );
+  const java = "import org.junit.*; class ATest { @Test void x() { Assert.assertEquals(1, f()); } }";
+  assert.match(
+    decode((await plant("ATest.java", java, "ATest#x")).file.content),
+    /Assert.assertEquals\(\d+L, /,
+  );
 });
 
 Deno.test("a test that is generated has no anchor", async () => {
