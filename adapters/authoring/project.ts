@@ -1,5 +1,5 @@
 import { parse } from "smol-toml";
-import { z } from "zod";
+import * as z from "zod";
 import { Fault, messageOf } from "../../core/fault.ts";
 import type { FileEntry } from "../../core/files/file_set.ts";
 import { decode } from "../../core/text.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Fault } from "../../core/fault.ts";
 import { bundleSchema, imageRef } from "../formats/bundle/schema.ts";
 import { parseWith } from "../formats/document.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Fault } from "../../core/fault.ts";
 import type { Json } from "../../core/plugin.ts";
 import { decode } from "../../core/text.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Fault } from "../../core/fault.ts";
 import { encode } from "../../core/text.ts";
 import { parseWith } from "./document.ts";

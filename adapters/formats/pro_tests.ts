@@ -1,5 +1,5 @@
 /** How SWE-bench Pro names and runs its tests, in dataset rows and in V2's Harbor directories alike. */
-import { z } from "zod";
+import * as z from "zod";
 import { parseStringList } from "./string_list.ts";
 
 export const PRO_PLATFORM = "linux/amd64";

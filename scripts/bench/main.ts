@@ -6,6 +6,7 @@ import { compile } from "../compile.ts";
 import { largeRepository, oneAttempt, throughput } from "./attempts.ts";
 import { type Bench, type Row, times } from "./measure.ts";
 import { peers } from "./peers.ts";
+import { largeReport } from "./report.ts";
 import { largeHistory, manyAttempts, startUp } from "./scale.ts";
 import { benchTrajectory } from "./trajectory.ts";
 
@@ -29,6 +30,7 @@ const CASES: Record<string, (bench: Bench) => Promise<Row[]>> = {
   mock: manyAttempts,
   history: largeHistory,
   trajectory,
+  report: largeReport,
 };
 
 const print = (line: string) => process.stdout.write(`${line}\n`);

@@ -96,7 +96,7 @@ export function commit(dir, message, files = {}) {
   writeFiles(dir, files);
   git(dir, "init", "-q", "-b", "main");
   git(dir, "add", "-A");
-  git(dir, "commit", "-q", "--allow-empty", "-m", message);
+  git(dir, "-c", "gc.autoDetach=false", "commit", "-q", "--allow-empty", "-m", message);
   return git(dir, "rev-parse", "HEAD");
 }
 

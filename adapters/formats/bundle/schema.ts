@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { isInsidePath } from "../../../core/files/file_set.ts";
 import { MIB } from "../document.ts";
 

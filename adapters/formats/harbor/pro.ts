@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type FileSet, fileSetOf } from "../../../core/files/file_set.ts";
 import { makeTask, type Task, type TaskFiles, type TaskSpec } from "../../../core/task/task.ts";
 import { decode } from "../../../core/text.ts";

@@ -1,5 +1,5 @@
 import { parse, TomlError } from "smol-toml";
-import { z } from "zod";
+import * as z from "zod";
 import { Fault } from "../../../core/fault.ts";
 import type { Network } from "../../../core/plugin.ts";
 import { defaultEnvironment, type Environment } from "../../../core/task/task.ts";
