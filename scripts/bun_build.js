@@ -5,6 +5,21 @@ const { entry, outfile, buildHash, target, executablePath } = JSON.parse(process
 const RELUCTANT_JIT = 100;
 const RESTORE_JIT = "setTimeout(() => Bun.unsafe.setJITPolicy(1), 50).unref();";
 
+/**
+ * Loading these three built-in modules is an eighth of a short command's time, and what starts with every command
+ * needs almost nothing of them. If an import is ever spelt otherwise, it stays, and costs only that time.
+ */
+const AT_START = /\/(core\/json\.ts|plugins\/mock\/mod\.ts|commander\/lib\/(command|help)\.js)$/;
+const LIGHTER = new Map([
+  ['import { createHash } from "node:crypto";', "const createHash = (name) => new Bun.CryptoHasher(name);"],
+  [
+    "import { stripVTControlCharacters } from 'node:util';",
+    "const stripVTControlCharacters = Bun.stripANSI;",
+  ],
+  // Only for commands that are programs of their own, and proctor has none.
+  ["import childProcess from 'node:child_process';", "const childProcess = {};"],
+]);
+
 await Bun.build({
   entrypoints: [entry],
   minify: true,
@@ -28,6 +43,10 @@ await Bun.build({
       build.onLoad({ filter: /\/main\.ts$/ }, async ({ path }) => ({
         contents: RESTORE_JIT + await Bun.file(path).text(),
         loader: "ts",
+      }));
+      build.onLoad({ filter: AT_START }, async ({ path, loader }) => ({
+        contents: (await Bun.file(path).text()).replace(/^import .*/gm, (line) => LIGHTER.get(line) ?? line),
+        loader,
       }));
       // The build for Node cannot be tree-shaken, and prints to stdout when LOG_TOKENS or LOG_STREAM is set.
       build.onResolve({ filter: /^yaml$/ }, () => ({

@@ -1,26 +1,9 @@
 import { Fault, messageOf } from "../fault.ts";
-import type {
-  Call,
-  Capability,
-  Json,
-  OptionSpecs,
-  Removal,
-  SandboxProvider,
-  SandboxSpec,
-} from "../plugin.ts";
+import type { Call, Capability, Json, Removal, SandboxProvider, SandboxSpec } from "../plugin.ts";
 import type { Environment, TaskSpec } from "../task/task.ts";
 import type { Ports, Provided } from "./ports.ts";
 import type { SandboxRecord } from "./record.ts";
 import { SandboxWorkspace } from "./workspace.ts";
-
-/** Options that every sandbox takes, and that the engine itself acts on. */
-export const ENGINE_OPTIONS: OptionSpecs = {
-  network: {
-    type: "string",
-    choices: ["none", "public"],
-    description: "The solver's network, in place of the task's",
-  },
-};
 
 const PINNED_ENV = { TZ: "UTC", LANG: "C.UTF-8", LC_ALL: "C.UTF-8", PYTHONHASHSEED: "0" };
 /** Beyond a phase's own time limit: for set-up, capture and a busy host. */

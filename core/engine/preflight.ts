@@ -1,13 +1,22 @@
 /** Refuses, by name and before any output, what cannot run together. */
 import { Fault } from "../fault.ts";
 import { resolveOptions } from "../options.ts";
-import type { Capability, Solver } from "../plugin.ts";
+import type { Capability, OptionSpecs, Solver } from "../plugin.ts";
 import type { Configuration } from "../task/plan.ts";
 import type { Task } from "../task/task.ts";
-import { type Backend, ENGINE_OPTIONS } from "./backend.ts";
+import type { Backend } from "./backend.ts";
 import type { Ports } from "./ports.ts";
 
 export const DEFAULT_SANDBOX = "harbor-docker";
+
+/** Options that every sandbox takes, and that the engine itself acts on. */
+const ENGINE_OPTIONS: OptionSpecs = {
+  network: {
+    type: "string",
+    choices: ["none", "public"],
+    description: "The solver's network, in place of the task's",
+  },
+};
 
 export async function resolveSandbox(
   ports: Pick<Ports, "registry">,
