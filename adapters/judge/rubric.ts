@@ -24,8 +24,8 @@ const rubricSchema = z.strictObject({
   version: z.preprocess((given) => Number(given instanceof Bare ? given.value : given), z.literal(1)).default(
     1,
   ),
-  name: words.nullish(),
-  instructions: words.nullish(),
+  name: z.nullish(words),
+  instructions: z.nullish(words),
   scale: z.strictObject({ min: bound, max: bound }).refine(
     ({ min, max }) => min < max,
     "must have min below max",

@@ -4,7 +4,7 @@ import { bundleSchema } from "../../formats/bundle/schema.ts";
 import { packSchema } from "../../formats/pack/schema.ts";
 import type { Command } from "../command.ts";
 
-const FORMATS = new Map<string, [title: string, schema: z.ZodType]>([
+const FORMATS = new Map<string, [title: string, schema: z.core.$ZodType]>([
   ["task", ["A proctor bundle's task.json, version 1", bundleSchema]],
   ["pack", ["A proctor pack, version 1", packSchema]],
 ]);

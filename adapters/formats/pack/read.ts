@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import type { core } from "zod";
+import { en } from "zod/locales";
 import { asFault, Fault } from "../../../core/fault.ts";
 import type { PackIdentity } from "../../../core/task/plan.ts";
 import type { Task } from "../../../core/task/task.ts";
@@ -50,7 +51,7 @@ export function parsePack(source: string, file: string): ParsedPack {
   return { pack, refuse };
 }
 
-function wording(issue: core.$ZodRawIssue): string | undefined {
+function wording(issue: core.$ZodRawIssue): ReturnType<core.$ZodErrorMap> {
   if (issue.code === "too_small" || issue.code === "too_big") {
     const [limit, words] = issue.code === "too_big"
       ? [issue.maximum, "at most"]
@@ -62,7 +63,7 @@ function wording(issue: core.$ZodRawIssue): string | undefined {
 
   return plainWords(
     issue.input instanceof Bare ? { ...issue, input: issue.input.text } as typeof issue : issue,
-  );
+  ) ?? en().localeError(issue);
 }
 
 /** A misspelt key also shows as a missing one, and the misspelling is the one to hear about. */
