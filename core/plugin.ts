@@ -434,7 +434,8 @@ export interface Usage {
 
 /**
  * A model's turn is one `model_call`, then its reasoning, its text and its tool calls. A complete trajectory
- * ends with the only `final_output`, then `termination`. Call ids are unique. Times are ISO 8601 in UTC.
+ * ends with the only `final_output`, then `termination`. Call ids are unique. Times are ISO 8601 in UTC,
+ * and an event without one is given the present.
  */
 export type TrajectoryEvent =
   & { timestamp?: string }

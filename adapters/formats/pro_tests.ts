@@ -1,5 +1,6 @@
 /** How SWE-bench Pro names and runs its tests, in dataset rows and in V2's Harbor directories alike. */
 import * as z from "zod";
+import { MOST_TESTS } from "../../core/files/limits.ts";
 import { parseStringList } from "./string_list.ts";
 
 export const PRO_PLATFORM = "linux/amd64";
@@ -12,7 +13,8 @@ const list = z.union([z.array(z.string()), z.string()], {
     if (items) return items;
     context.addIssue({ code: "custom", message: "is neither a JSON nor a Python list of strings" });
     return z.NEVER;
-  });
+  })
+  .refine((items) => items.length <= MOST_TESTS, `must name at most ${MOST_TESTS} tests`);
 
 export const proListColumns = {
   fail_to_pass: list.refine((ids) => ids.length, "is empty, so no fix could be told from none"),

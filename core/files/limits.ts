@@ -9,3 +9,6 @@ export const FILE_LIMITS = {
   changedBytes: 128 * MIB,
   changedFiles: 50_000,
 };
+
+/** Of each list of declared tests, so that an attempt's report stays within what is read back. */
+export const MOST_TESTS = 100_000;

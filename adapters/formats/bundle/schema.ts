@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import * as z from "zod";
+import { MOST_TESTS } from "../../../core/files/limits.ts";
 import { isInsidePath } from "../../../core/files/file_set.ts";
 import { MIB } from "../document.ts";
 
@@ -15,7 +16,7 @@ const bundlePath = text.overwrite(tidy)
 const sandboxPath = text.overwrite(tidy)
   .regex(/^\/[^\0]+$/, "must be an absolute path below /, such as /app");
 export const seconds = z.number().positive("must be more than 0").max(7 * 86_400, "must be at most a week");
-const testIds = z.array(text);
+const testIds = z.array(text).max(MOST_TESTS, `must name at most ${MOST_TESTS} tests`);
 
 const TASK_ID = /^[A-Za-z0-9][A-Za-z0-9._+@-]{0,199}$/;
 export const imageRef = z.string().regex(

@@ -1,0 +1,126 @@
+/**
+ * Two proctor processes work through real Docker attempts, sharing one audit database, while they are killed, the
+ * engine is restarted and the disk fills. Afterwards no result may be lost or doubled, no solver paid twice for a
+ * captured patch, and no container left.
+ */
+import assert from "node:assert/strict";
+import type { ChildProcess } from "node:child_process";
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { seeded } from "../../core/statistics/random.ts";
+import { folder, proctor, start } from "../../tests/support/cli.ts";
+import { FIX, sealedDirs, shellTask, smallDisk, sql, watchRun } from "../../tests/support/runs.ts";
+import type { PrivateEngine } from "./private_engine.ts";
+
+const TASKS = ["a", "b", "c", "d", "e"];
+const RUNS = ["first", "second"];
+const HOUR_MS = 3_600_000;
+
+export async function endure(
+  engine: PrivateEngine,
+  values: Record<"attempts" | "jobs" | "seed" | "pause", string>,
+  say: (line: string) => void,
+): Promise<void> {
+  const perTask = Math.ceil(Number(values.attempts) / RUNS.length / TASKS.length);
+  const perRun = perTask * TASKS.length;
+  const random = seeded(Number(values.seed));
+  using disk = smallDisk();
+  using work = folder(Object.assign({}, ...TASKS.map((id) => shellTask(id))));
+  const env = { PROCTOR_CACHE_DIR: join(work.path, ".cache"), PROCTOR_RUNS_DIR: disk.path };
+  const options = { cwd: work.path, env, timeoutMs: HOUR_MS };
+  const running = new Set<ChildProcess>();
+  let over = false;
+
+  /** Runs, then resumes, until one invocation ends with every attempt resolved. */
+  async function persevere(name: string): Promise<void> {
+    const root = join(disk.path, name);
+    const look = watchRun(root);
+    const first = [
+      "run",
+      ...TASKS,
+      "--command",
+      FIX,
+      "--attempts",
+      String(perTask),
+      "--jobs",
+      values.jobs,
+      "-o",
+      root,
+    ];
+    while (!over) {
+      const { child, done } = start([...existsSync(root) ? ["resume", root] : first, "--json"], options);
+      running.add(child);
+      const result = await done;
+      running.delete(child);
+      const finished = look();
+      const error = result.signal ? undefined : result.json.error;
+      say(
+        `${name}: ${result.signal ?? `exit ${result.code}`} with ${finished} of ${perRun} finished ${
+          error?.code ?? ""
+        }`,
+      );
+      assert.notEqual(error?.code, "internal", error?.message);
+      if (result.code === 0 && finished === perRun && !result.stderr.includes("warning: ")) return;
+      await sleep(1000);
+    }
+  }
+
+  const MISHAPS: Record<string, () => void | Promise<void>> = {
+    "kill -9": () => void [...running][Math.floor(random() * running.size)]?.kill("SIGKILL"),
+    "engine restart": async () => {
+      await engine.stop(random() < 0.5 ? "SIGKILL" : "SIGTERM");
+      await engine.start();
+    },
+    "full disk": async () => {
+      disk.fill(Math.floor(random() * 200_000));
+      await sleep(2000 + random() * 4000);
+      disk.free();
+    },
+  };
+  /** In turn, so that even a short soak meets each kind. */
+  const ORDER = ["kill -9", "full disk", "kill -9", "engine restart"];
+  const suffered: Record<string, number> = {};
+
+  async function meddle(): Promise<void> {
+    for (let turn = 0;; turn++) {
+      await sleep(Number(values.pause) * 1000 * (0.25 + 1.5 * random()));
+      if (over) return;
+      const name = ORDER[turn % ORDER.length];
+      say(name);
+      suffered[name] = (suffered[name] ?? 0) + 1;
+      await MISHAPS[name]();
+    }
+  }
+
+  const meddling = meddle().finally(() => over = true);
+  try {
+    await Promise.all(RUNS.map(persevere));
+  } finally {
+    over = true;
+    for (const child of running) child.kill("SIGKILL");
+    await meddling;
+  }
+
+  let replaced = 0;
+  for (const name of RUNS) {
+    const root = join(disk.path, name);
+    const { run_id, summary } = (await proctor(["show", root, "--json"], options)).json;
+    assert.deepEqual(summary, { resolved: perRun, unresolved: 0, error: 0, ungraded: 0 });
+    assert.equal(sealedDirs(root).length, perRun);
+    assert.deepEqual((await proctor(["verify", root, "--json"], options)).json.problems, []);
+    const rows =
+      "SELECT verdict, resolved, count(*) AS n FROM runs JOIN attempts USING (run_id) WHERE run_id = ? GROUP BY 1";
+    assert.deepEqual(sql(disk.path, rows, run_id), [{ verdict: "resolved", resolved: perRun, n: perRun }]);
+    if (existsSync(join(root, "replaced"))) replaced += readdirSync(join(root, "replaced")).length;
+  }
+  assert.deepEqual(sql(disk.path, "PRAGMA integrity_check"), [{ integrity_check: "ok" }]);
+  const left = engine.docker("ps", "--all", "--format", "{{.ID}} {{.Status}} {{.Labels}}");
+  assert.deepEqual([left.status, left.stdout], [0, ""], `containers are left:\n${left.stdout}`);
+  const mishaps = Object.entries(suffered).map(([name, count]) => `${name} × ${count}`).join(", ");
+  say(
+    `passed: ${
+      perRun * RUNS.length
+    } attempts, each once, through ${mishaps}; ${replaced} errors were replaced`,
+  );
+}
