@@ -67,6 +67,7 @@ async function rewrittenTests(
   await workspace.exec(["cat", "--", ...laid.keys()], {
     onStdout: (chunk) => void seen.update(chunk),
     maxOutputBytes: 2,
+    brief: true,
     timeoutMs: READ_BACK_MS,
   });
   if (seen.digest("hex") === expected.digest("hex")) return [];
@@ -137,10 +138,8 @@ export async function runTests(
         filledIn(tripwire?.command ?? check.command, report, scripts),
       );
       const named = path || check.command.some((word) => word.includes("{report}"));
-      const [reports, rewritten] = await Promise.all([
-        named ? readReports(workspace, report) : [],
-        execution.timedOut ? [] : rewrittenTests(stage, workspace, tripwire?.file),
-      ]);
+      const reports = named ? await readReports(workspace, report) : [];
+      const rewritten = execution.timedOut ? [] : await rewrittenTests(stage, workspace, tripwire?.file);
       // Where a report file is expected, what the code under test printed must not stand in for it.
       return {
         execution,
