@@ -2,8 +2,10 @@
 import { Fault } from "../fault.ts";
 import { type Changes, entriesOf, type FileSet, fileSetOf } from "../files/file_set.ts";
 import { FILE_LIMITS } from "../files/limits.ts";
+import { sha256 } from "../json.ts";
 import type { Oracle, SolveResult } from "../plugin.ts";
 import { decode, encode } from "../text.ts";
+import type { Applied } from "./ports.ts";
 import { FIX_PATCH } from "./prepare.ts";
 import type { Stage } from "./stage.ts";
 import type { Tools } from "./turn.ts";
@@ -47,10 +49,17 @@ export async function applyFix(
   };
 }
 
+/** Repeated attempts hand in one patch over and over. The verifier's application of the stored patch is never spared. */
+const lastApplied = new WeakMap<FileSet, { hash: string; applied: Applied }>();
+
 export function patcher(stage: Stage, workspace: SandboxWorkspace, handed: Handed): Tools["applyPatch"] {
   return async (patch) => {
     const base = await baseFor(stage, workspace, patch);
-    const applied = await stage.ports.differ.apply(base, patch, stage.isWithheld);
+    const [hash, last] = [sha256(patch), lastApplied.get(base)];
+    const applied = last?.hash === hash
+      ? last.applied
+      : await stage.ports.differ.apply(base, patch, stage.isWithheld);
+    lastApplied.set(base, { hash, applied });
     if ("rejected" in applied) {
       handed.rejected = { patch, reason: applied.rejected };
       return { applied: false, reason: applied.rejected };

@@ -9,7 +9,11 @@ const BATCH = 200;
 const JOBS = [2, 4, 8];
 
 const BARE = ["run", "--rm", "--network", "none"];
-const bareRuns = (task: BenchTask) => [[...BARE, task.image, "true"], [...BARE, task.fixedImage, ...PYTEST]];
+const bareRuns = (
+  task: BenchTask,
+  flags: string[] = [],
+  report: string[] = [],
+) => [[...BARE, ...flags, task.image, "true"], [...BARE, ...flags, task.fixedImage, ...PYTEST, ...report]];
 
 /** Exits 0 only if the attempt is resolved. */
 export const grade = (bench: Bench, task: BenchTask) =>
@@ -40,10 +44,15 @@ export async function largeRepository(bench: Bench): Promise<Row[]> {
   }];
 }
 
+/** The user, limits and test command that proctor gives this task's containers. */
+const CONFINED = "--user 1000:1000 --cpus 2 --memory 4g --memory-swap 4g --pids-limit 1024 --cap-drop ALL"
+  .split(" ");
+
 async function bareBatch(task: BenchTask, jobs: number): Promise<void> {
+  const runs = bareRuns(task, CONFINED, ["--junitxml=/tmp/report"]);
   let left = BATCH;
   await Promise.all(Array.from({ length: jobs }, async () => {
-    while (left-- > 0) for (const args of bareRuns(task)) await promisify(execFile)("docker", args);
+    while (left-- > 0) for (const args of runs) await promisify(execFile)("docker", args);
   }));
 }
 
