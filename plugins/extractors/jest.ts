@@ -1,12 +1,23 @@
 import type { ExtractContext } from "../../core/plugin.ts";
 import { type Found, javascriptNames, relativeTo } from "./ids.ts";
-import { decode, durationFrom, itemsOf, membersOf, messageFrom, parseJson, textOf } from "./output.ts";
+import {
+  decode,
+  durationFrom,
+  itemsOf,
+  linesOf,
+  membersOf,
+  messageFrom,
+  parseJson,
+  textOf,
+} from "./output.ts";
 
 /** Jest's JSON report, which Vitest also writes. Without a report file it is the last such line of stdout. */
 export function readJest({ reports, stdout, workdir }: ExtractContext): Found[] {
   const documents = reports.length
     ? reports.map(decode)
-    : decode(stdout).split("\n").filter((line) => line.startsWith('{"num')).slice(-1);
+    : linesOf({ reports, stdout, stderr: new Uint8Array() }).filter((line) => line.startsWith('{"num')).slice(
+      -1,
+    );
   return documents.flatMap((text) => itemsOf(membersOf(parseJson(text)).testResults)).flatMap((item) => {
     const suite = membersOf(item);
     const file = relativeTo(workdir, textOf(suite.name));

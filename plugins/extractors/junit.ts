@@ -3,6 +3,7 @@ import { type Found, javascriptNames, relativeTo } from "./ids.ts";
 import { decode, durationFrom, messageFrom } from "./output.ts";
 
 const MAX_DEPTH = 200;
+const MOST_CASES = 500_000;
 
 interface Case {
   attributes: Record<string, string | undefined>;
@@ -60,7 +61,7 @@ async function parse(xml: string): Promise<Case[]> {
     }
   });
   parser.on("opentag", ({ name, attributes }) => {
-    if (++depth > MAX_DEPTH) throw new Error("nested too deeply");
+    if (++depth > MAX_DEPTH || cases.length > MOST_CASES) throw new Error("past a limit");
     if (name === "testsuite") suites.push(attributes.name ?? "");
     else if (name === "testcase") {
       const notRun = /^(skipped|disabled|notrun)$/.test(attributes.status ?? "");

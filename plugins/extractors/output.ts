@@ -2,14 +2,20 @@ import { stripVTControlCharacters } from "node:util";
 import type { ExtractContext } from "../../core/plugin.ts";
 
 const MESSAGE_LENGTH = 500;
+/** Code under test writes this output. Past a limit nothing is read, since a part could hold a pass and not its failure. */
+const MOST = { lines: 2_000_000, jsonValues: 10_000_000 };
 
 export const decode = (bytes: Uint8Array) => new TextDecoder().decode(bytes);
 
 /** The lines of the report files or, for a task that names none, of both streams; without colours. */
-export function linesOf({ reports, stdout, stderr }: ExtractContext): string[] {
-  return (reports.length ? reports : [stdout, stderr]).flatMap((bytes) =>
-    stripVTControlCharacters(decode(bytes)).split(/\r?\n/)
-  );
+export function linesOf(
+  { reports, stdout, stderr }: Pick<ExtractContext, "reports" | "stdout" | "stderr">,
+): string[] {
+  const text = (reports.length ? reports : [stdout, stderr]).map((bytes) =>
+    stripVTControlCharacters(decode(bytes))
+  ).join("\n");
+  const lines = text.split(/\r?\n/, MOST.lines + 1);
+  return lines.length > MOST.lines ? [] : lines;
 }
 
 /** The start of a failure's text, as a `message` to spread into a result. */
@@ -24,6 +30,10 @@ export function durationFrom(value: unknown, unitMs: number): { duration_ms?: nu
 }
 
 export function parseJson(text: string): unknown {
+  const valueStart = /[[{,]/g;
+  for (let count = 0; text.length > MOST.jsonValues && valueStart.test(text);) {
+    if (++count > MOST.jsonValues) return undefined;
+  }
   try {
     return JSON.parse(text);
   } catch {

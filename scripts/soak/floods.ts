@@ -49,6 +49,7 @@ const TOML_FLOODS = {
 const XML_FLOODS = {
   ...HUGE,
   "a million levels": text(() => "<testsuite>".repeat(1e6)),
+  "10 million tests": text(() => `<testsuite>${"<testcase/>".repeat(1e7)}</testsuite>`),
   "an entity bomb": text(() =>
     `<!DOCTYPE t [<!ENTITY e0 "x">${
       levels((n) => `<!ENTITY e${n + 1} "&e${n};&e${n};&e${n};">`)
@@ -75,6 +76,12 @@ const READERS: [string, Record<string, Flood>, ...string[][]][] = [
   ["fix.diff", HUGE, ["run", "task", "--patch", "fix.diff", ...LOCAL]],
   ["report", XML_FLOODS, ["validate", "junit", "--with-gold", ...LOCAL]],
   ["report", JSON_FLOODS, ["validate", "jest", "--with-gold", ...LOCAL]],
+  ["report", { "100 million lines": text(() => "\n".repeat(1e8)) }, [
+    "validate",
+    "regex",
+    "--with-gold",
+    ...LOCAL,
+  ]],
   ["pi.txt", JSON_FLOODS, ["trajectory", "validate", "pi.txt"]],
   ["plugin/package.json", JSON_FLOODS, ["plugin", "list", "--plugin", "plugin"]],
   ...["a.json", "a.jsonl"].map((file): typeof READERS[number] => [
@@ -98,6 +105,7 @@ export function flood(engine: PrivateEngine, say: (line: string) => void): numbe
     ...shellTask("task"),
     ...reporting("junit"),
     ...reporting("jest"),
+    ...reporting("regex"),
     "pack.yaml": mockPack(1),
     "harbor/instruction.md": "Do nothing.\n",
     "harbor/tests/test.sh": "true\n",

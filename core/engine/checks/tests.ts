@@ -45,7 +45,9 @@ export async function runTestsCheck(
       state: "unavailable",
       detail: anchor ? `${anchor.id} is no longer in ${anchor.path}` : baseline?.unplanted ?? null,
     },
-    note: last.tripwire && `planted to fail, and not graded: ${planted}`,
+    note: last.results.length
+      ? last.tripwire && `planted to fail, and not graded: ${planted}`
+      : `no test could be read as ${name}: the report is missing, empty, malformed or past a limit`,
   };
 }
 

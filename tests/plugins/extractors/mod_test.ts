@@ -111,6 +111,19 @@ Deno.test("junit refuses entity bombs and deep nesting, and bears control charac
   });
 });
 
+Deno.test("output past a limit gives no result, not the passes at its start", async () => {
+  const suite = '{"name":"a.js","assertionResults":[{"title":"a","status":"passed"}]}';
+  const padded = {
+    regex: (count) => ({ stdout: `PASSED a${"\n".repeat(4 * count)}` }),
+    jest: (count) => ({ reports: [`{"testResults":[${suite}],"more":[${"0,".repeat(20 * count)}0]}`] }),
+    junit: (count) => ({ reports: [`<testsuite>${'<testcase name="a"/>'.repeat(count)}</testsuite>`] }),
+  };
+  for (const [format, output] of Object.entries(padded)) {
+    assert.deepEqual(Object.values(await statuses(format, output(1))), ["passed"], format);
+    assert.deepEqual(await statuses(format, output(500_002)), {}, format);
+  }
+});
+
 Deno.test("no extractor throws on arbitrary output", async () => {
   const text = fc.oneof(
     fc.json(),
