@@ -1,0 +1,54 @@
+/** Each folder of `tests/frozen` is what a release stored, and in `printed.json` what that release said of it. */
+import assert from "node:assert/strict";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { folder, proctor, ROOT } from "../support/cli.ts";
+import { LOCAL, sql } from "../support/runs.ts";
+
+const FROZEN = join(ROOT, "tests/frozen");
+
+for (const release of readdirSync(FROZEN)) {
+  Deno.test(`what ${release} stored opens whole`, async (t) => {
+    using copy = folder();
+    cpSync(join(FROZEN, release), copy.path, { recursive: true });
+    const read = (path) => readFileSync(join(copy.path, path), "utf8");
+    const json = async (line, ...more) => {
+      const result = await proctor([...line.split(" "), ...more, "--json"], { cwd: copy.path });
+      assert.equal(result.code, 0, `${line}: ${result.stderr}`);
+      return result.json;
+    };
+    const printed = JSON.parse(read("printed.json").replaceAll("<copy>", copy.path));
+
+    await t.step("every key is still printed, with the same value", async () => {
+      for (const [line, then] of Object.entries(printed)) {
+        assert.partialDeepStrictEqual(await json(line), then);
+      }
+    });
+
+    await t.step("the database keeps its rows", () => {
+      const count = (table) => sql(join(copy.path, "runs"), `SELECT count(*) AS n FROM ${table}`)[0].n;
+      assert.deepEqual(["runs", "attempts", "tests"].map(count), [3, 4, 6]);
+    });
+
+    await t.step("checksums hold, and exports come out the same", async () => {
+      const evidence = "runs/graded/mogil.harbor-evidence.jsonl";
+      const before = read(evidence);
+      await json("evidence re-export runs/graded");
+      await json("export blindbench runs/mock");
+      assert.equal(read(evidence), before);
+      for (const run of ["graded", "mock"]) assert.deepEqual((await json(`verify runs/${run}`)).problems, []);
+    });
+
+    await t.step("the report has the trajectory and the judge's scores", async () => {
+      await json("report runs/graded -o report.html");
+      for (const text of ["echo 43", "fix_quality"]) assert.ok(read("report.html").includes(text), text);
+    });
+
+    await t.step("a run is resumed and regraded, and its bundle is still valid", async () => {
+      for (const command of ["resume", "regrade"]) {
+        assert.equal((await json(`${command} runs/unfinished --allow-commands`)).summary.resolved, 2);
+      }
+      await json("validate answer --with-gold", ...LOCAL);
+    });
+  });
+}
