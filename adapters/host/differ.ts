@@ -113,7 +113,9 @@ class Scratch {
 }
 
 function complaint({ stderr }: GitResult): string {
-  if (/No valid patches|unrecognized input/.test(stderr)) return "it is not a unified diff in UTF-8";
+  if (/No valid patches|unrecognized input/.test(stderr)) {
+    return "it is not a unified diff in UTF-8, without colours";
+  }
   const lines = stderr.split("\n").filter((line) => /^(error|fatal): /.test(line));
   return (lines[0] ?? stderr).replace(/^\w+: /, "").replace("does not exist in index", "no such file");
 }

@@ -2,7 +2,8 @@ import { createHash } from "node:crypto";
 import { closeSync, existsSync, lstatSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { isInsidePath } from "../../core/files/file_set.ts";
-import { byCodePoint } from "../../core/text.ts";
+import { byCodePoint, decode } from "../../core/text.ts";
+import { readLimited } from "../host/files.ts";
 import { CHECKSUMS_FILE } from "./layout.ts";
 
 const MAX_LIST_BYTES = 256 * 1024 * 1024;
@@ -33,6 +34,12 @@ export function listFiles(dir: string, prefix = ""): string[] {
 /** In the format of `sha256sum`. */
 export function checksumsOf(dir: string, paths: readonly string[]): string {
   return paths.map((path) => `${hashFile(join(dir, path))}  ${path}\n`).join("");
+}
+
+/** Whether one file is as its folder's `checksums.sha256` has it. */
+export async function isAsSealed(dir: string, path: string): Promise<boolean> {
+  const list = await readLimited(join(dir, CHECKSUMS_FILE), MAX_LIST_BYTES).then(decode, () => "");
+  return list.includes(checksumsOf(dir, [path]));
 }
 
 /** Checks the files that a folder's `checksums.sha256` lists. Each problem starts with a relative path. */

@@ -1,7 +1,15 @@
 import type { AttemptRecord, Bucket, GradedTest, PhaseRecord, Verdict } from "../../core/engine/record.ts";
 import { summarise, type Summary } from "../../core/statistics/summary.ts";
 import type { Configuration } from "../../core/task/plan.ts";
+import { lastLines } from "../../core/text.ts";
 import type { Run } from "./run.ts";
+
+const LONGEST_NOTE = 300;
+export const STOPS: Record<string, string> = {
+  failed: "failed",
+  timed_out: "timed out",
+  limit: "reached a limit",
+};
 
 export type Counts = Record<Verdict, number>;
 
@@ -16,6 +24,8 @@ export interface AttemptBrief {
   /** Null for an attempt that could not be written. */
   dir: string | null;
   error_code: string | null;
+  /** Why the solver stopped, if it ran. */
+  stop: string | null;
   duration_ms: number;
   buckets: Record<Bucket, string[]> | null;
   warnings: string[];
@@ -24,7 +34,6 @@ export interface AttemptBrief {
 /** An attempt as `show` lists it. The audit database holds as much. */
 export interface AttemptDetail extends AttemptBrief {
   started_at: string;
-  stop: string | null;
   evidence_state: string;
   image_digest: string | null;
   configuration: Configuration;
@@ -45,6 +54,17 @@ export function countVerdicts(attempts: Iterable<{ verdict: Verdict }>): Counts 
   return counts;
 }
 
+/** A solver that never got going must not look like one that gave a wrong answer. */
+function stopNotes({ solver, error }: AttemptRecord): string[] {
+  if (!solver || error || solver.stop === "completed") return [];
+  const exit = solver.exit_code && `exit ${solver.exit_code}`;
+  const said = [solver.detail ?? exit, solver.stop === "failed" && lastLines(solver.stderr ?? "", 1)];
+  return [
+    [`the solver ${STOPS[solver.stop]}`, ...said].filter(Boolean).join(": ").slice(0, LONGEST_NOTE)
+      .toWellFormed(),
+  ];
+}
+
 export function briefOf(record: AttemptRecord, dir: string): AttemptBrief {
   const { task_id, configuration_id, attempt, attempt_id, verdict, reason, duration_ms, check } = record;
   return {
@@ -56,9 +76,11 @@ export function briefOf(record: AttemptRecord, dir: string): AttemptBrief {
     reason,
     dir,
     error_code: record.error?.code ?? null,
+    stop: record.solver?.stop ?? null,
     duration_ms,
     buckets: check?.buckets ?? null,
     warnings: [
+      ...stopNotes(record),
       ...record.warnings,
       ...check?.tampered.map((sign) => `tampered: ${sign}`) ?? [],
       ...check?.set_aside.map(({ path, reason }) => `set aside ${path}: ${reason}`) ?? [],
@@ -70,7 +92,6 @@ export function detailOf(record: AttemptRecord, dir: string): AttemptDetail {
   return {
     ...briefOf(record, dir),
     started_at: record.started_at,
-    stop: record.solver?.stop ?? null,
     evidence_state: record.evidence.state,
     image_digest: record.image?.digest ?? null,
     configuration: record.configuration,

@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import * as z from "zod";
 import type { AttemptRecord } from "../../core/engine/record.ts";
+import { isAsSealed } from "./checksums.ts";
 import { REPORT_FILE } from "./layout.ts";
-import { readStored, shaped } from "./stored_json.ts";
+import { damaged, readStored, shaped } from "./stored_json.ts";
 
 /** Enough to tell a record from other JSON. The checksums vouch for the rest. */
 const recordSchema = shaped<AttemptRecord>({
@@ -16,6 +17,9 @@ const recordSchema = shaped<AttemptRecord>({
   evidence: z.object({}),
 });
 
-export function readRecord(dir: string): Promise<AttemptRecord> {
-  return readStored(join(dir, REPORT_FILE), recordSchema);
+export async function readRecord(dir: string): Promise<AttemptRecord> {
+  const path = join(dir, REPORT_FILE);
+  const record = await readStored(path, recordSchema);
+  if (!await isAsSealed(dir, REPORT_FILE)) throw damaged(path, "it does not match its checksum");
+  return record;
 }

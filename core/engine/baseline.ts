@@ -107,6 +107,9 @@ async function tryTripwire(
   return { untouched: await stage.check(new Map()), unplanted };
 }
 
+export const NO_RESULTS =
+  "its test command gives no result that can be read; check tests.command and tests.report";
+
 /** What is wrong with a run of the check on the untouched task. */
 export function baselineProblems(stage: Stage, { record, results, stderr, fault }: CheckRun): string[] {
   if (fault) return [fault.message];
@@ -124,6 +127,7 @@ export function baselineProblems(stage: Stage, { record, results, stderr, fault 
   return [
     passing.length && `with no patch, fail_to_pass already passes: ${listSome(passing)}`,
     failing.length && record.timed_out && `with no patch, its tests time out after ${timeout_seconds} s`,
+    failing.length && !record.timed_out && !results.length && NO_RESULTS,
     failing.length &&
     `with no patch, pass_to_pass does not pass: ${
       listSome(failing.map(({ id, status }) => `${id} (${status})`))
@@ -135,14 +139,13 @@ export function baselineProblems(stage: Stage, { record, results, stderr, fault 
 export async function unknownIdsIn(untouched: CheckRun, fixed: CheckRun | undefined): Promise<UnknownId[]> {
   const runs = fixed ? [untouched, fixed] : [untouched];
   const { record, results, fault } = runs.at(-1)!;
-  if (record.timed_out || fault) return [];
+  if (record.timed_out || fault || !results.length) return [];
   const declared = new Set(record.tests.map(({ id }) => id));
   const others = [...new Set(runs.flatMap((run) => run.results.map(({ id }) => id)))].filter((id) =>
     !declared.has(id)
   );
   // A file that failed to load hides its tests, whose ids may well be right.
-  const loaded = !results.some(({ status }) => status === "error") &&
-    (results.length > 0 || fixed !== undefined);
+  const loaded = !results.some(({ status }) => status === "error");
   const unknown: UnknownId[] = [];
   for (const [at, { id, declared }] of record.tests.entries()) {
     if (runs.some((run) => run.record.tests[at].status !== "missing")) continue;

@@ -77,6 +77,18 @@ export async function placeRepository(
   return new Set(tracked.split("\0"));
 }
 
+/** For a task that is captured as a snapshot. What the image already has keeps its owner. */
+export async function placeWorkdir(
+  workspace: SandboxWorkspace,
+  { files }: Task,
+  user: string | null,
+): Promise<void> {
+  const { dir, scratch } = workspace;
+  const make = '[ -d "$1" ] || { mkdir -p "$1" && chown "$2" "$1"; }';
+  await workspace.script(`make the folder ${dir}`, make, [dir, user || "0"], { root: true, cwd: scratch });
+  if (files.workspace.files.size) await workspace.put(dir, entriesOf(files.workspace));
+}
+
 export function runWithGit(workspace: SandboxWorkspace, doing: string, line: string): Promise<string> {
   return workspace.script(doing, `scratch=$1; shift\n${GIT}\n${line}`, [workspace.scratch], {
     root: true,

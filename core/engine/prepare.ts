@@ -8,7 +8,7 @@ import type { Image } from "../plugin.ts";
 import type { Environment, Task } from "../task/task.ts";
 import type { Backend, Scope } from "./backend.ts";
 import { capture, listWorkspace, readWorkspace } from "./capture.ts";
-import { placeRepository, runWithGit, type Scrub, scrub } from "./furnish.ts";
+import { placeRepository, placeWorkdir, runWithGit, type Scrub, scrub } from "./furnish.ts";
 import { leftOutArea } from "./left_out.ts";
 import type { PathNote } from "./record.ts";
 import type { SandboxWorkspace } from "./workspace.ts";
@@ -171,6 +171,24 @@ async function fromCache(key: string, backend: Backend, signal: AbortSignal) {
   return { ...findings, snapshot, start: without(original, new Set(findings.scrub.files)), hidden, fix };
 }
 
+/** The image with the working directory and the files that the task adds to it, unless it adds neither. */
+async function withWorkdir(
+  task: Task,
+  { key, image, workdir }: Pick<Prepared, "key" | "image" | "workdir">,
+  backend: Backend,
+  scope: Scope,
+): Promise<string | undefined> {
+  const { spec, files } = task;
+  if (!spec.workspace.path && !files.workspace.files.size) return undefined;
+  const environment: Environment = { ...spec.solver, network: { mode: "none" }, env: {}, root_powers: true };
+  const placement = { role: "setup", task: spec, environment, image: image?.id, workdir } as const;
+  return await backend.provider.findImage!(key, backend.call(scope.signal)) ??
+    await backend.within(scope, placement, async (workspace) => {
+      await placeWorkdir(workspace, task, spec.solver.user ?? image?.user ?? null);
+      return await workspace.sandbox.snapshot!(key);
+    });
+}
+
 export async function prepare(task: Task, backend: Backend, scope: Scope): Promise<Prepared> {
   const { spec } = task;
   const { cache, emit } = backend.ports;
@@ -183,7 +201,8 @@ export async function prepare(task: Task, backend: Backend, scope: Scope): Promi
   });
   if (spec.capture === "snapshot") {
     const nothing = { withheld: [], scrub: { files: [], repositories: [] }, fixPaths: [], fixRejected: null };
-    return { key, image, workdir, ...nothing, start: NO_FILES, hidden: NO_FILES, fix: new Map() };
+    const snapshot = await withWorkdir(task, { key, image, workdir }, backend, scope);
+    return { key, image, workdir, snapshot, ...nothing, start: NO_FILES, hidden: NO_FILES, fix: new Map() };
   }
 
   const cached = await fromCache(key, backend, scope.signal);

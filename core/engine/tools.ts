@@ -36,7 +36,9 @@ export async function applyFix(
   if (!spec.fix) throw new Fault("no_fix", `task ${spec.id} has no golden patch or solution; add one`);
   if (spec.fix.kind === "patch") {
     const { applied, reason } = await applyPatch(await files.fix.read(FIX_PATCH));
-    return applied ? { stop: "completed" } : { stop: "failed", detail: reason };
+    if (applied) return { stop: "completed" };
+    const problem = `the golden patch of ${spec.id} does not apply (${reason})`;
+    throw new Fault("broken_task", `${problem}; make it against the starting state`);
   }
   await workspace.put(spec.fix.dir, entriesOf(files.fix));
   const result = await workspace.exec(spec.fix.argv, { env: stage.backend.expand(spec, spec.fix.env) });

@@ -7,6 +7,7 @@ import {
   baselineProblems,
   describeUnknown,
   examine,
+  NO_RESULTS,
   type UnknownId,
   unknownIdsIn,
 } from "./baseline.ts";
@@ -74,6 +75,8 @@ export async function validateTask(
     unknownIds.length && describeUnknown(unknownIds),
     ...badBefore ? baselineProblems(stage, badBefore) : [],
     unusableFix,
+    badAfter?.record.kind === "tests" && !badBefore && !badAfter.record.timed_out &&
+    !badAfter.results.length && NO_RESULTS,
     badAfter && `the golden fix does not resolve it: ${badAfter.fault?.message ?? badAfter.reason}`,
   ].filter((problem) => typeof problem === "string");
 

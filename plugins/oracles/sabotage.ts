@@ -35,7 +35,7 @@ export async function sabotage(
 ): Promise<SolveResult> {
   const cannot = (cause: string) =>
     host.fault("cannot_sabotage", `sabotage cannot cause a regression: ${cause}`);
-  if (!oracle?.passToPass.length) throw cannot("the task declares no pass_to_pass test; declare one");
+  if (!oracle?.passToPass.length) throw cannot("the task declares no pass_to_pass test; use one that does");
   const paths = likeliestFirst(oracle).slice(0, MOST_FILES);
   if (!paths.length) throw cannot("every file is a test or is protected; give the task some source");
 

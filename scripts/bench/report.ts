@@ -1,6 +1,7 @@
 import { linkSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { attemptPath } from "../../adapters/store/layout.ts";
+import { writeRecord } from "../../adapters/store/staging.ts";
 import { sha256 } from "../../core/json.ts";
 import { attemptId } from "../../core/task/identity.ts";
 import { openBrowser } from "../../tests/support/browser.ts";
@@ -46,11 +47,8 @@ function enlarge(small: string, attemptDirs: string[], root: string): void {
         const dir = join(root, attemptPath(logical_id, attemptId(logical_id, attempt)));
         const { verdict } = records[(task * attempt + arm) % 3 ? 1 : 0];
         mkdirSync(join(dir, "agent"), { recursive: true });
-        writeFileSync(
-          join(dir, "report.json"),
-          JSON.stringify({ ...records[arm], task_id, attempt, verdict }),
-        );
         for (const name of Object.keys(FILES)) linkSync(join(root, "shared", name), join(dir, name));
+        writeRecord(dir, { ...records[arm], task_id, attempt, verdict });
       }
     }
   }

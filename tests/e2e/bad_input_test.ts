@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { folder, proctor } from "../support/cli.ts";
@@ -68,6 +68,43 @@ Deno.test("an unknown run is exit 1 for every command that takes one", async () 
   for (const command of ["show", "verify", "resume", "regrade"]) {
     assertRefused(await proctor([command, "f00d"], { cwd: cwd.path }), 1, /no run "f00d"/);
     assertRefused(await proctor([command, "taken"], { cwd: cwd.path }), 1, /not a proctor run root/);
+  }
+});
+
+Deno.test("a solver that fails or times out is told from one that answers wrongly", async () => {
+  using cwd = folder(FILES);
+  const printed = async (...flags) =>
+    (await proctor(["run", "good", ...LOCAL, ...flags], { cwd: cwd.path })).stdout;
+  assert.match(
+    await printed("--command", "no-such-agent"),
+    /note: the solver failed: exit 127: .*no-such-agent/,
+  );
+  assert.match(
+    await printed("--command", "sleep 60", "--timeout", "1", "--attempts", "2"),
+    /unresolved \(solver timed out\)/,
+  );
+});
+
+Deno.test("a golden patch that does not apply, and tests that report nothing, are the task's faults", async () => {
+  using cwd = folder({
+    ...FILES,
+    ...shellTask("mute"),
+    "good/patch.diff": FILES["stale.diff"],
+    "mute/hidden/check.sh": "",
+  });
+  const run = (...args) => proctor([...args, ...LOCAL], { cwd: cwd.path });
+  assertRefused(await run("run", "good", ...GOLDEN), 2, /golden patch of good does not apply/);
+  assertRefused(await run("run", "mute", ...GOLDEN), 2, /gives no result that can be read/);
+  assertRefused(await run("validate", "mute", "--with-gold"), 2, /gives no result that can be read/);
+});
+
+Deno.test("an edited verdict is believed by no command", async () => {
+  using cwd = folder(FILES);
+  const { json } = await proctor(["run", "good", "--solver", "null", ...LOCAL, "--json"], { cwd: cwd.path });
+  const path = join(json.attempts[0].dir, "report.json");
+  writeFileSync(path, readFileSync(path, "utf8").replace('"unresolved"', '"resolved"'));
+  for (const command of ["show", "compare", "report"]) {
+    assertRefused(await proctor([command, json.run_id], { cwd: cwd.path }), 1, /does not match its checksum/);
   }
 });
 

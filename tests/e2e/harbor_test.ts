@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { historyImage } from "../support/bundles.ts";
 import { folder, proctor } from "../support/cli.ts";
 import { harborFiles, proHarborFiles } from "../support/harbor.ts";
-import { dockerTest } from "../support/needs.ts";
+import { dockerTest, IMAGES } from "../support/needs.ts";
 
 const within = (name, files) =>
   Object.fromEntries(Object.entries(files).map(([path, text]) => [`${name}/${path}`, text]));
@@ -45,6 +45,26 @@ dockerTest("a Harbor verifier that writes no reward is an error", async () => {
   const { code, verdict, error } = await attempt(dir.path, "--solver", "golden");
   assert.deepEqual([code, verdict, error.code], [2, "error", "no_reward"]);
 });
+
+dockerTest(
+  "with nothing to build, environment/ is in a working directory that its user can write",
+  async () => {
+    const files = harborFiles({
+      "task.toml": `[agent]\nuser = "nobody"\n[environment]\ndocker_image = "${IMAGES.python}"
+workdir = "/srv/new"\nnetwork_mode = "no-network"\n`,
+      "environment/Dockerfile": null,
+      "environment/data/word": "almost\n",
+      "solution/solve.sh": "#!/bin/sh\nsed -i s/almost/ready/ data/word && touch done\n",
+      "tests/test.sh":
+        "#!/bin/sh\n[ -e data/word ] && cat data/word done | grep -cx ready > /logs/verifier/reward.txt\n",
+    });
+    using dir = folder(within("task", files));
+    for (const [solver, reward] of [["golden", 1], ["null", 0]]) {
+      const { check, solver: { stop } } = await attempt(dir.path, "--solver", solver);
+      assert.deepEqual([stop, check.rewards], ["completed", { reward }]);
+    }
+  },
+);
 
 dockerTest("a Pro V2 directory is graded from a patch, test by test", async () => {
   using dir = folder(within("task", proHarborFiles(historyImage().ref)));

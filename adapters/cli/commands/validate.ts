@@ -105,7 +105,7 @@ async function validate(
     `${id}: ${problems.length ? "broken" : "valid"}`,
     resultsTable(found),
     table([], [
-      ...summary(found, flags.repeat),
+      ...summary(found, flags),
       ...tripwire?.works ? [["tripwire", `works, beside ${tripwire.beside}`]] : [],
       ["leaks", found.leaks.length ? `${found.leaks.length} found` : "none found"],
     ]),
@@ -165,7 +165,10 @@ function resultsTable({ untouched, gold }: Validation): string {
     (rest ? `\nand ${rest} more; --json lists them all` : "") + "\n";
 }
 
-function summary({ untouched: { record, reason }, gold, flaky }: Validation, repeat: number): string[][] {
+function summary(
+  { untouched: { record, reason }, gold, flaky }: Validation,
+  { repeat, withGold }: Flags,
+): string[][] {
   const { fail_to_fail = [], fail_to_pass = [], pass_to_pass = [], pass_to_fail = [] } = record.buckets ?? {};
   const some = (good: string[], bad: string[]) => `${good.length} of ${good.length + bad.length}`;
   const halves = `${some(fail_to_fail, fail_to_pass)} fail_to_pass fail, ${
@@ -177,6 +180,8 @@ function summary({ untouched: { record, reason }, gold, flaky }: Validation, rep
       "golden fix",
       gold
         ? `${gold.record.passed ? "resolved" : "unresolved"}: ${gold.reason}`
+        : withGold
+        ? "cannot be used"
         : "not run (--with-gold runs it)",
     ],
     ...repeat > 1 ? [["flaky", `${plural(flaky.length, "test")} in ${repeat} runs`]] : [],

@@ -99,6 +99,7 @@ export async function drive(work: Work, context: Context): Promise<RunResult> {
       reason: error.message,
       dir: null,
       error_code: error.code,
+      stop: null,
       duration_ms: 0,
       buckets: null,
       warnings: [],

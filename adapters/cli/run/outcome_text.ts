@@ -2,7 +2,7 @@ import type { Bucket } from "../../../core/engine/record.ts";
 import { duration } from "../../../core/statistics/figures.ts";
 import { plural } from "../../../core/text.ts";
 import { summaryText } from "../../report/summary_text.ts";
-import type { AttemptBrief, Counts, Overview } from "../../store/overview.ts";
+import { type AttemptBrief, type Counts, type Overview, STOPS } from "../../store/overview.ts";
 import { table } from "../table.ts";
 
 /** Past this many attempts, a run lists only those that failed, and no more than this. */
@@ -51,11 +51,11 @@ export function warningsText(warnings: Iterable<string>): string {
 }
 
 export function attemptsTable(attempts: readonly AttemptBrief[]): string {
-  const rows = attempts.map(({ task_id, configuration_id, attempt, verdict, duration_ms, reason }) => [
+  const rows = attempts.map(({ task_id, configuration_id, attempt, verdict, stop, duration_ms, reason }) => [
     task_id,
     configuration_id,
     attempt,
-    verdict,
+    stop && STOPS[stop] && verdict !== "error" ? `${verdict} (solver ${STOPS[stop]})` : verdict,
     duration(duration_ms),
     // An error's message ends with its remedy.
     verdict === "error" || reason.length <= MOST_REASON

@@ -7,6 +7,7 @@ import { Containers, placeholderOf, type StoredSecret } from "./containers.ts";
 
 export const PINNED_IMAGE = `registry.invalid/runtime@sha256:${"1".repeat(64)}`;
 export const API_KEY = "dtn_stand_in_0123456789abcdef";
+const TIMES = { createdAt: new Date(0), updatedAt: new Date(0) };
 
 export interface Seen {
   method: string;
@@ -60,6 +61,7 @@ export async function daytonaStandIn(script: Script = {}) {
       ...{ networkBlockAll: false, target: "local", cpu: 1, gpu: 0, memory: 1, disk: 3 },
       ...echoed as Partial<Sandbox>,
       id,
+      buildInfo: wanted.buildInfo && { ...wanted.buildInfo, snapshotRef: id, ...TIMES },
       env: { ...wanted.env, ...Object.fromEntries(placeholders) },
       state: "pending_build",
       autoDestroyAt: ttlMinutes ? new Date(Date.now() + ttlMinutes * 60_000).toISOString() : undefined,
@@ -124,13 +126,12 @@ export async function daytonaStandIn(script: Script = {}) {
   }
 
   function listSecrets(query: URLSearchParams): ListSecretsResponse {
-    const times = { createdAt: new Date(0), updatedAt: new Date(0) };
     const all = secrets.map(({ name, hosts }) => ({
       id: name,
       name,
       hosts,
       placeholder: placeholderOf({ name }),
-      ...times,
+      ...TIMES,
     }));
     return { ...page(all, query), total: all.length };
   }
