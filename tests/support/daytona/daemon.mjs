@@ -6,7 +6,7 @@ import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import http from "node:http";
 import https from "node:https";
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 
 const [socket, ...hosts] = process.argv.slice(2);
 const sessions = new Map();
@@ -69,7 +69,7 @@ function answer(method, url, content) {
   if (method === "POST") {
     fs.mkdirSync(dirname(path), { recursive: true });
     fs.writeFileSync(path, content);
-    return [200, { path }];
+    return [200, { name: basename(path), path, type: "file" }];
   }
   if (!fs.existsSync(path)) return refusal(404, "no such file", "FILE_NOT_FOUND");
   return fs.statSync(path).isFile() ? [200, fs.readFileSync(path)] : refusal(400, "the path is a directory");
