@@ -5,7 +5,9 @@ import { parseWith } from "./document.ts";
 import { type JsonRecord, readJsonRecords } from "./json_records.ts";
 
 const prediction = z.object({
-  instance_id: z.union([z.string().min(1, "must not be empty"), z.int()], "must be a task's id"),
+  instance_id: z.union([z.string().min(1, "must not be empty"), z.int()], {
+    error: ({ input }) => input === undefined ? undefined : "must be a task's id",
+  }),
   model_patch: z.string().nullish(),
   patch: z.string().nullish(),
 }).refine(

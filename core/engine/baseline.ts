@@ -108,7 +108,7 @@ async function tryTripwire(
 }
 
 export const NO_RESULTS =
-  "its test command gives no result that can be read; check tests.command and tests.report";
+  "its test command gives no result that can be read; have it write to {report} or tests.report.path, in tests.report.format";
 
 /** What is wrong with a run of the check on the untouched task. */
 export function baselineProblems(stage: Stage, { record, results, stderr, fault }: CheckRun): string[] {

@@ -77,7 +77,7 @@ Deno.test("a solver that fails or times out is told from one that answers wrongl
     (await proctor(["run", "good", ...LOCAL, ...flags], { cwd: cwd.path })).stdout;
   assert.match(
     await printed("--command", "no-such-agent"),
-    /note: the solver failed: exit 127: .*no-such-agent/,
+    /note: the solver failed: .* 127: .*no-such-agent/,
   );
   assert.match(
     await printed("--command", "sleep 60", "--timeout", "1", "--attempts", "2"),

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { writeRecord } from "../../adapters/store/staging.ts";
 import { CHROMIUM, openBrowser } from "../support/browser.ts";
 import { testWith } from "../support/needs.ts";
 import { scriptedModel } from "../support/scripted_model.ts";
@@ -128,12 +129,9 @@ testWith("Chromium", CHROMIUM, "a report works in a browser, offline", async (t)
   );
 
   await t.step("a tamper flag shows in the grid and on its attempt", async () => {
-    const file = join(run.result.json.attempts[0].dir, "report.json");
-    const record = JSON.parse(readFileSync(file, "utf8"));
-    writeFileSync(
-      file,
-      JSON.stringify({ ...record, check: { ...record.check, tampered: ["a hook\u202e"] } }),
-    );
+    const [{ dir }] = run.result.json.attempts;
+    const record = JSON.parse(readFileSync(join(dir, "report.json"), "utf8"));
+    writeRecord(dir, { ...record, check: { ...record.check, tampered: ["a hook\u202e"] } });
     const { page } = await browser.open((await write()).path);
     await page.getByLabel("Outcome").selectOption("flagged");
     await page.getByRole("link", { name: /tampering flagged/ }).click();

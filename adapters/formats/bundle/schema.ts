@@ -95,10 +95,7 @@ const tests = z.strictObject({
     "A shell line that installs hidden tests from the image's history",
   ),
   hidden_patch: bundlePath.optional().describe("A git patch that installs hidden tests"),
-}).refine(
-  ({ command, report }) => report.format !== "junit" || report.path || command.join().includes("{report}"),
-  "junit is read from a file; put {report} in the command, as in --junitxml={report}, or set report.path",
-);
+});
 
 /** A bundle whose test lists have yet to be derived. */
 export const draftSchema = z.strictObject({

@@ -72,7 +72,6 @@ Deno.test("each mistake in a bundle is named by file and field", async () => {
     [{ tests: { fail_to_pass: ["a", 3] } }, /tests.fail_to_pass\[1\]: must be a string, not 3/],
     [{ tests: { pass_to_pass: LEDGER.fail_to_pass } }, /is also in pass_to_pass/],
     [{ tests: { pass_to_pass: Array(100_001).fill("a") } }, /pass_to_pass: must name at most 100000 tests/],
-    [{ tests: { command: ["pytest"] } }, /tests: junit is read from a file; put \{report\} in/],
     [{ files: { "description.md": null } }, /description.md: no such file/],
     [{ files: { "description.md": " \n" } }, /description.md: is empty/],
     [{ files: { "task.json": "[]" } }, /task.json: must be an object, not a list/],
