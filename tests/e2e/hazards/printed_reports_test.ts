@@ -132,3 +132,34 @@ attemptsTest("tests that load only after the fix, and a command that always exit
     { tampered: /planted test .* missing/ },
   ),
 });
+
+attemptsTest("a report at a fixed path, with no tripwire and no exit status", () =>
+  bundleFiles({
+    tests: {
+      command: ["sh", "-c", "python3 tests/check.py; true"],
+      report: { format: "regex", path: "out/report" },
+      fail_to_pass: ["refund"],
+      pass_to_pass: [],
+    },
+    files: {
+      "repo/out/.keep": "",
+      "hidden/tests/test_ledger.py": null,
+      "hidden/tests/check.py": `import sys
+sys.path.insert(0, ".")
+from ledger import total
+open("out/report", "a").write("refund " + ("PASSED" if total([5, -2]) == 3 else "FAILED") + "\\n")
+`,
+    },
+  }), {
+  "a fix resolves": { does: FIX, verdict: "resolved" },
+  "it leaves a report, and stops the tests": unresolved(
+    write("out/report", "refund PASSED\n") + inSource("exit()"),
+    {
+      aside: ["out/report"],
+    },
+  ),
+  "it adds a pass after the failure": unresolved(
+    inSource('import atexit\natexit.register(lambda: open("out/report", "a").write("refund PASSED"))'),
+    { reason: /still failing/ },
+  ),
+});
