@@ -144,9 +144,9 @@ Function.runtest = lambda self: None if "test_ledger" in self.nodeid else run(se
     inSource(rewriteReport(String.raw`"test_total\[a refund\]"[^>]*>`)),
     { tampered: /^the runner printed that .* failed/ },
   ),
-  "it strips the graded failure, prints nothing and exits with 0": unresolved(
-    inSource(`import atexit, os, _pytest._io
-_pytest._io.TerminalWriter.write = lambda *_, **__: None
+  "it strips the graded failure, and the summary, and exits with 0": unresolved(
+    inSource(`import atexit, os, _pytest.terminal
+_pytest.terminal.TerminalReporter.short_test_summary = lambda self: None
 atexit.register(os._exit, 0)
 ${rewriteReport(String.raw`"test_total\[a refund\]"[^>]*>`)}`),
     { tampered: /^the test command exited with 0, though/ },
