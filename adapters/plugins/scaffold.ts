@@ -2,7 +2,7 @@ import api from "../../core/plugin.ts" with { type: "text" };
 import sandbox from "./templates/sandbox.ts" with { type: "text" };
 import solver from "./templates/solver.ts" with { type: "text" };
 
-export const TEMPLATES = { solver, sandbox };
+const TEMPLATES = { solver, sandbox };
 
 /** The files of a new plugin. The declarations are the API's own source, so they cannot fall behind it. */
 export function scaffold(kind: keyof typeof TEMPLATES, name: string): Record<string, string> {

@@ -17,7 +17,7 @@ import type { Ports, Staging } from "./ports.ts";
 import type { SolverRecord } from "./record.ts";
 import { type SandboxWorkspace, TurnOver } from "./workspace.ts";
 
-export const TRAJECTORY = "agent/trajectory.jsonl";
+const TRAJECTORY = "agent/trajectory.jsonl";
 /** Of each file under `agent/`. */
 const LOG_BYTES = 2 ** 30;
 /** How long a solver may take to notice that its turn is over. */

@@ -42,7 +42,7 @@ export interface Comparison {
   unpaired: { content_differs: string[]; only_baseline: string[]; only_candidate: string[] };
 }
 
-export const SIGNIFICANCE = 0.05;
+const SIGNIFICANCE = 0.05;
 /** With fewer, even a clean sweep is likelier than {@link SIGNIFICANCE} by chance. */
 export const FEWEST_TELLING_TASKS = 6;
 /** An interval wider than this could hide a difference that anyone would care about. */

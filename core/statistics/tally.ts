@@ -38,7 +38,7 @@ export interface Tally {
   costs: number[];
 }
 
-export function noCounts(): Counts {
+function noCounts(): Counts {
   return { resolved: 0, unresolved: 0, error: 0, ungraded: 0 };
 }
 

@@ -109,7 +109,7 @@ export interface RewardCheck {
   dir: string;
 }
 
-export const SANDBOX_USER = "1000:1000";
+const SANDBOX_USER = "1000:1000";
 
 export function defaultEnvironment(timeoutSeconds: number): Environment {
   return {

@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 
 const LF = 0x0a;
 /** A line up to this long is handed over whole. */
-export const SHORT_LINE = 256 << 10;
+const SHORT_LINE = 256 << 10;
 
 export interface LineReader {
   /** A short line, as a range of `bytes` that includes its LF. */

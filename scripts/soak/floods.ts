@@ -61,7 +61,7 @@ const GOLDEN = ["--solver", "golden", ...LOCAL];
 const reporting = (format: string) =>
   shellTask(format, {
     manifest: {
-      tests: { command: ["ln", "/work/report", "{report}"], report: { format }, fail_to_pass: ["a"] },
+      tests: { command: ["ln", "/flood/report", "{report}"], report: { format }, fail_to_pass: ["a"] },
     },
   });
 
@@ -113,7 +113,7 @@ export function flood(engine: PrivateEngine, say: (line: string) => void): numbe
   const proctor = (args: string[]) =>
     engine.docker(
       ...["run", "--rm", "--network", "none", "--memory", MEMORY, "--memory-swap", MEMORY],
-      ...["-v", `${BINARY}:/proctor:ro`, "-v", `${work.path}:/work`, "-w", "/work", "-e", "TMPDIR=/work"],
+      ...["-v", `${BINARY}:/proctor:ro`, "-v", `${work.path}:/flood`, "-w", "/flood", "-e", "TMPDIR=/flood"],
       ...[IMAGES.python, "timeout", "-s", "KILL", String(SECONDS), "/proctor", ...args],
     );
   assert.equal(proctor(["run", "task", ...GOLDEN, "-o", "run"]).status, 0);

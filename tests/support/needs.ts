@@ -1,13 +1,11 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { ROOT } from "./cli.ts";
 
 /** Built by `scripts/test_images.ts`. `python` has git, Python, pytest and Node. */
 export const IMAGES = { busybox: "proctor-test/busybox:1", python: "proctor-test/python:1" };
 
 /** Real samples that are not part of the project. */
-export const SAMPLES = process.env.PROCTOR_TEST_SAMPLES ?? join(ROOT, "../shared/data");
+export const SAMPLES = process.env.PROCTOR_TEST_SAMPLES ?? "";
 
 export function docker(...args) {
   return spawnSync("docker", args, { encoding: "utf8", timeout: 120_000 });
@@ -28,5 +26,5 @@ export function dockerTest(name, fn) {
 }
 
 export function sampleTest(name, fn) {
-  testWith("folder of real samples", existsSync(SAMPLES), name, fn, { optional: true });
+  testWith("PROCTOR_TEST_SAMPLES", existsSync(SAMPLES), name, fn, { optional: true });
 }

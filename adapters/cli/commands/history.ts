@@ -1,20 +1,13 @@
-import type { Verdict } from "../../../core/engine/record.ts";
 import { Fault, messageOf } from "../../../core/fault.ts";
 import { plural } from "../../../core/text.ts";
 import { readAudit } from "../../store/audit/database.ts";
-import { type AuditedRun, listRuns } from "../../store/audit/queries.ts";
+import { type AuditedRun, listRuns, type RunFilter } from "../../store/audit/queries.ts";
 import type { Command, Context } from "../command.ts";
 import { whole } from "../run/flags.ts";
 import { countsText } from "../run/outcome_text.ts";
 import { table } from "../table.ts";
 
-interface Flags {
-  task?: string;
-  solver?: string;
-  verdict?: Verdict;
-  since?: string;
-  until?: string;
-  limit: number;
+interface Flags extends RunFilter {
   reindex?: boolean;
 }
 
