@@ -1,8 +1,8 @@
 // Runs under Bun, for scripts/compile.ts.
-const { entry, outfile, buildHash, target, executablePath } = JSON.parse(process.argv[2]);
+const { entry, outfile, buildHash, target, executablePath, bytecodeOrder } = JSON.parse(process.argv[2]);
 
 /** Most commands are over before compiling their start-up code would pay, so the JIT holds back at first. */
-const RELUCTANT_JIT = 100;
+const RELUCTANT_JIT = 10_000;
 const RESTORE_JIT = "setTimeout(() => Bun.unsafe.setJITPolicy(1), 50).unref();";
 
 /**
@@ -36,6 +36,7 @@ await Bun.build({
     // An outside plugin's node_modules cannot be resolved without this.
     autoloadPackageJson: true,
     jitPolicy: RELUCTANT_JIT,
+    bytecodeOrder,
   },
   plugins: [{
     name: "proctor",

@@ -1,6 +1,6 @@
 /** Compiles the binary with Bun, because `deno compile` downloads its base from outside the package registries. */
-import { spawnSync } from "node:child_process";
-import { mkdirSync, renameSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { buildHash } from "../adapters/host/build.ts";
@@ -15,21 +15,27 @@ export interface CompileOptions {
   executablePath?: string;
 }
 
-export async function compile(outfile: string, options: CompileOptions = {}): Promise<void> {
-  mkdirSync(dirname(outfile), { recursive: true });
-  // Written beside and renamed, so that a running binary can be replaced.
-  const staged = `${outfile}.new`;
-  const request = JSON.stringify({
-    entry: "main.ts",
-    ...options,
-    outfile: staged,
-    buildHash: await buildHash(),
-  });
+async function build(outfile: string, options: CompileOptions & { bytecodeOrder?: string }): Promise<void> {
+  const request = JSON.stringify({ entry: "main.ts", ...options, outfile, buildHash: await buildHash() });
   const { status, error } = spawnSync(BUN, ["scripts/bun_build.js", request], {
     cwd: ROOT,
     stdio: "inherit",
   });
   if (status !== 0) throw new Error(`Bun could not build ${outfile}`, { cause: error });
+}
+
+export async function compile(outfile: string, options: CompileOptions = {}): Promise<void> {
+  mkdirSync(dirname(outfile), { recursive: true });
+  // Written beside and renamed, so that a running binary can be replaced.
+  const [staged, bytecodeOrder] = [`${outfile}.new`, `${outfile}.order`];
+  // A first build notes which functions a short command calls, and the second lays those side by side.
+  await build(staged, { entry: options.entry ?? "main.ts" });
+  execFileSync(staged, ["pack", "validate", join(ROOT, "packs/sample-v1.yaml")], {
+    env: { BUN_BYTECODE_ORDER_OUT: bytecodeOrder },
+    cwd: dirname(outfile),
+  });
+  await build(staged, { ...options, bytecodeOrder });
+  rmSync(bytecodeOrder);
   renameSync(staged, outfile);
 }
 

@@ -1,6 +1,6 @@
 /** Start-up, and how time and memory grow with the number of attempts. */
 import { join } from "node:path";
-import { ROOT, writeFiles } from "../../tests/support/cli.ts";
+import { BINARY, ROOT, writeFiles } from "../../tests/support/cli.ts";
 import { compile } from "../compile.ts";
 import { type Bench, medians, proctor, type Row, run, s, timeAndMemory, times } from "./measure.ts";
 
@@ -9,9 +9,11 @@ const QUICK_ROUNDS = 41;
 export async function startUp(bench: Bench): Promise<Row[]> {
   writeFiles(bench.dir, { "empty.ts": "" });
   const empty = join(bench.dir, "empty");
+  // Both are new, since a binary that has aged in the page cache starts more slowly.
   await compile(empty, { entry: `${empty}.ts` });
+  await compile(BINARY);
   const [ours, floor] = await medians(QUICK_ROUNDS, [
-    () => proctor(bench, ["pack", "validate", join(ROOT, "packs/sample-v1.yaml")]),
+    () => proctor(bench, ["pack", "validate", join(ROOT, "packs/sample-v1.yaml"), "--runs-dir", "none"]),
     () => run([empty]),
   ]);
   return [{
