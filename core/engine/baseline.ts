@@ -107,8 +107,12 @@ async function tryTripwire(
   return { untouched: await stage.check(new Map()), unplanted };
 }
 
-export const NO_RESULTS =
-  "its test command gives no result that can be read; have it write to {report} or tests.report.path, in tests.report.format";
+/** The problem of a test command that ended and reported no test at all. */
+export function silenceOf({ record, results }: Pick<CheckRun, "record" | "results">): string | undefined {
+  if (record.kind !== "tests" || record.timed_out || results.length) return undefined;
+  const remedy = "have it write to {report} or tests.report.path, in tests.report.format";
+  return `its test command gives no result that can be read; ${remedy}`;
+}
 
 /** What is wrong with a run of the check on the untouched task. */
 export function baselineProblems(stage: Stage, { record, results, stderr, fault }: CheckRun): string[] {
@@ -127,7 +131,7 @@ export function baselineProblems(stage: Stage, { record, results, stderr, fault 
   return [
     passing.length && `with no patch, fail_to_pass already passes: ${listSome(passing)}`,
     failing.length && record.timed_out && `with no patch, its tests time out after ${timeout_seconds} s`,
-    failing.length && !record.timed_out && !results.length && NO_RESULTS,
+    failing.length && silenceOf({ record, results }),
     failing.length &&
     `with no patch, pass_to_pass does not pass: ${
       listSome(failing.map(({ id, status }) => `${id} (${status})`))

@@ -7,7 +7,7 @@ import {
   baselineProblems,
   describeUnknown,
   examine,
-  NO_RESULTS,
+  silenceOf,
   type UnknownId,
   unknownIdsIn,
 } from "./baseline.ts";
@@ -75,8 +75,7 @@ export async function validateTask(
     unknownIds.length && describeUnknown(unknownIds),
     ...badBefore ? baselineProblems(stage, badBefore) : [],
     unusableFix,
-    badAfter?.record.kind === "tests" && !badBefore && !badAfter.record.timed_out &&
-    !badAfter.results.length && NO_RESULTS,
+    badAfter && !badBefore && silenceOf(badAfter),
     badAfter && `the golden fix does not resolve it: ${badAfter.fault?.message ?? badAfter.reason}`,
   ].filter((problem) => typeof problem === "string");
 
