@@ -28,6 +28,8 @@ export interface Host {
   /** proctor's own version. */
   version: string;
   env: Readonly<Record<string, string | undefined>>;
+  /** This process, as `Owner.process` names it, for what a backend makes outside any attempt. */
+  readonly process: string;
   /** A folder that outlives the process and is shared with other proctor processes. It may not exist yet. */
   cacheDir: string;
   /** Makes the error to throw for an expected failure. `message` is one line: the cause, then the remedy. */
@@ -44,6 +46,8 @@ export interface Host {
   condaToolkit(recipe: CondaRecipe, signal: AbortSignal): Promise<Toolkit>;
   /** Makes a solver that installs a command-line agent, and runs it in the sandbox through the gateway. */
   agent(agent: Agent): Solver;
+  /** Another backend, for one that builds on it. Its options are checked, and their defaults are filled in. */
+  sandbox(name: string, options?: Options): Promise<{ provider: SandboxProvider; options: Options }>;
 }
 
 export interface NpmRecipe {
@@ -97,37 +101,49 @@ export type Options = Readonly<Record<string, Json | undefined>>;
  * - `images`: has `prepareImage`, and runs the task's image.
  * - `duplex`: `exec` streams stdin and output while the command runs.
  * - `snapshots`: has `findImage`, and its sandboxes have `snapshot`.
+ * - `setup-snapshots`: the same, but only for the role `setup`, which then runs as the solver's user.
  * - `secret-references`: gives the solver's sandbox model credentials itself, so the gateway is not used.
  * - `orphans`: has `list` and `remove`.
- * - `toolkits`: has `findToolkit` and `keepToolkit`, and honours `SandboxSpec.toolkits`. It needs `snapshots`.
+ * - `toolkits`: has `findToolkit` and `keepToolkit`, and honours `SandboxSpec.toolkits`. It needs either kind of snapshots.
  * - `entrypoints`: honours `SandboxSpec.entrypoint`, `SandboxSpec.unlimited` and `ExecRequest.user`.
  * - `services`: honours `SandboxSpec.project`, and its sandboxes have `service`.
  * - `neighbours`: honours `SandboxSpec.beside`.
  * - `network-phases`: honours `SandboxSpec.laterNetworks`, and its sandboxes have `setNetwork`.
+ * - `queues`: `create` may wait for room, so no sandbox is started before it is needed.
  */
 export type Capability =
   | "isolation"
   | "images"
   | "duplex"
   | "snapshots"
+  | "setup-snapshots"
   | "secret-references"
   | "orphans"
   | "toolkits"
   | "entrypoints"
   | "services"
   | "neighbours"
-  | "network-phases";
+  | "network-phases"
+  | "queues";
 
 export interface SandboxProvider {
   description: string;
   capabilities: readonly Capability[];
   options?: OptionSpecs;
-  /** Throws when the backend cannot be used. Runs before any output is written. */
-  preflight?(call: Call): Promise<void>;
-  /** Slower checks of the backend, for `doctor`. */
-  diagnose?(call: Call): Promise<Finding[]>;
+  /** Those of `capabilities` that it has with these options. Default: all. */
+  capabilitiesWith?(options: Options): readonly Capability[];
+  /** Why it cannot give a task this, and the remedy. It must need no backend, since `--dry-run` calls it too. */
+  objection?(demand: Demand, options: Options): string | undefined;
+  /** Throws when the backend cannot be used, for these tasks if any are given. Runs before any output is written. */
+  preflight?(call: Call, demands?: readonly Demand[]): Promise<void>;
+  /** Slower checks of the backend, for `doctor`, which may name an image to make them with. */
+  diagnose?(call: Call, image?: string): Promise<Finding[]>;
   /** Pulls or builds, unless the image is already there. */
   prepareImage?(source: ImageSource, call: Call): Promise<Image>;
+  /** An image that the backend holds under this name or id, as `docker save` writes it. Nothing is pulled. */
+  exportImage?(name: string, call: Call): Promise<{ id: string; archive(): Bytes } | undefined>;
+  /** The user's login to an image registry, by its host name. */
+  registryLogin?(registry: string): Promise<Login | undefined>;
   /** The id of the snapshot stored under `key`, if it still exists. */
   findImage?(key: string, call: Call): Promise<string | undefined>;
   /** The id under which the whole of this toolkit is kept, if it is. */
@@ -152,6 +168,25 @@ export interface SandboxProvider {
   remove?(id: string, call: Call): Promise<Removal>;
   /** Only for `sandbox reap-daytona`: removes expired sandboxes, whoever made them, within `limits`. */
   reapExpired?(limits: { scan: number; remove: number }, call: Call): Promise<Reaped>;
+}
+
+/** What the sandboxes of one task, or of its separate verifier, will ask for. */
+export interface Demand {
+  /** Whether any of its images comes from a Dockerfile. */
+  builds: boolean;
+  /** Whether root needs its usual powers. */
+  rootPowers: boolean;
+  networks: Network[];
+  services: Record<string, Omit<Service, "image" | "entrypoint" | "command" | "env" | "files">>;
+  /** The task's own image, on a backend that has `images`. */
+  image(): ImageSource;
+}
+
+export interface Login {
+  username?: string;
+  password?: string;
+  /** An OAuth refresh token, in place of both. */
+  identitytoken?: string;
 }
 
 export type ToolkitName = Pick<Toolkit, "name" | "hash">;
@@ -240,10 +275,12 @@ export interface SandboxSpec {
   role: "setup" | "solver" | "verifier" | "parser";
   /** The id of an image or a snapshot. Present when the backend has `images`. */
   image?: string;
-  /** Ids that `keepToolkit` gave, by name. Each is shown read-only at `<scratch>/toolkits/<name>`. */
+  /** Ids that `keepToolkit` gave, by name. Each is shown at `<scratch>/toolkits/<name>`, where no change is shared. */
   toolkits?: Record<string, string>;
   /** Where the task wants its workspace. It may not exist yet. */
   workdir: string;
+  /** Folders outside the workspace and `scratch` to which files will be uploaded. They may not exist yet. */
+  folders?: string[];
   /** `uid:gid`, a name, or null for the image's own. */
   user: string | null;
   /** Whether root keeps the backend's usual powers (chown, setuid). Otherwise all capabilities are dropped. */

@@ -11,6 +11,7 @@ export const BUILT_IN = [
   { solvers: ["null", "golden", "sabotage", "patch"], load: () => import("./oracles/mod.ts") },
   { sandboxes: ["harbor-docker"], load: () => import("./harbor-docker/mod.ts") },
   { sandboxes: ["harbor-daytona"], load: () => import("./harbor-daytona/mod.ts") },
+  { sandboxes: ["kubernetes"], load: () => import("./kubernetes/mod.ts") },
   { sandboxes: ["local"], load: () => import("./local/mod.ts") },
   {
     extractors: ["junit", "script", "regex", "unittest", "jest", "vitest", "go-test", "cargo"],

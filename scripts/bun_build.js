@@ -48,6 +48,15 @@ const packages = {
         .replace(/located\((".*")\)/g, "fileURLToPath(new URL(require($1), import.meta.url))"),
       loader: "ts",
     }));
+    // Bun's stand-in for ws cannot show the reply that refused a connection.
+    build.onResolve({ filter: /^ws$/ }, () => ({
+      path: Bun.resolveSync("../node_modules/ws/wrapper.mjs", import.meta.dir),
+    }));
+    // Of the Kubernetes client, only the reader of kubeconfig files is used, and not the code for each kind of object.
+    build.onLoad({ filter: /client-node\/dist\/gen\/index\.js$/ }, () => ({
+      contents: "export let createConfiguration, ServerConfiguration;",
+      loader: "js",
+    }));
     // docker-modem loads ssh2 at once, and proctor never uses it: ssh:// goes through the user's own ssh.
     build.onResolve({ filter: /^ssh2$/ }, ({ path }) => ({ path, namespace: "empty" }));
     build.onLoad(

@@ -3,9 +3,11 @@ import { dirname, join, resolve } from "node:path";
 import type { Engine } from "../../core/engine/engine.ts";
 import type { Listener } from "../../core/engine/events.ts";
 import { Fault } from "../../core/fault.ts";
+import { resolveOptions } from "../../core/options.ts";
 import type { Bytes, Host } from "../../core/plugin.ts";
 import type { Secrets } from "../../core/redaction/secrets.ts";
 import { agentSolver } from "../agents/solver.ts";
+import { processIdentity } from "../host/process.ts";
 import type { PluginRegistry } from "../plugins/registry.ts";
 import { forCaller, type ProctorEvent } from "./events.ts";
 import type { Context, Screen } from "./use_case.ts";
@@ -60,6 +62,9 @@ export function createContext(
   const host: Host = {
     version,
     env,
+    get process() {
+      return processIdentity();
+    },
     cacheDir,
     fault: (code, message, options) => new Fault(code, message, options),
     secret: (value) => secrets.add(value),
@@ -70,6 +75,10 @@ export function createContext(
     condaToolkit: async (recipe, signal) =>
       (await import("../toolkits/conda.ts")).condaToolkit(recipe, host, signal),
     agent: (agent) => agentSolver(agent, host),
+    async sandbox(name, given = {}) {
+      const { value: provider } = await (await plugins()).sandbox(name);
+      return { provider, options: resolveOptions(provider.options, given, `sandbox ${name}`) };
+    },
   };
   const paths = [...plugin, ...(env.PROCTOR_PLUGINS ?? "").split(/[:,]/).filter(Boolean)];
   const plugins = once(() => parts.plugins(host, paths));

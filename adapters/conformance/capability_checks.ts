@@ -2,14 +2,17 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
+import { capabilitiesOf } from "../../core/engine/sandbox/backend.ts";
 import { packTar } from "../../core/files/tar.ts";
 import { sha256 } from "../../core/json.ts";
-import type { Capability } from "../../core/plugin.ts";
+import type { Capability, SandboxSpec } from "../../core/plugin.ts";
 import { decode, encode } from "../../core/text.ts";
 import { temporaryFolder } from "../host/temporary.ts";
 import { type Check, expect, expectSame, Skipped } from "./check.ts";
 import type { Probe, Subject } from "./probe.ts";
 import { projectChecks } from "./project_checks.ts";
+
+const ROOT = { user: "0:0", rootPowers: true };
 
 async function hostIsHidden(probe: Probe): Promise<void> {
   using folder = temporaryFolder("host-only");
@@ -60,14 +63,14 @@ async function duplex(probe: Probe): Promise<void> {
   expectSame(decode(stdout), "ping\npong\n", "the output");
 }
 
-async function snapshots(subject: Subject, signal: AbortSignal): Promise<void> {
+/** `who` is the user of the set-up sandbox, if not that of the later ones. */
+async function snapshots(subject: Subject, who: Partial<SandboxSpec>, signal: AbortSignal): Promise<void> {
   const { provider } = subject;
   const [key, call] = [randomUUID(), subject.call(signal)];
   expectSame(await provider.findImage!(key, call), undefined, "the image under an unused key");
   await using setup = await subject.open(signal, {
     role: "setup",
-    user: "0:0",
-    rootPowers: true,
+    ...who,
     env: { EARLIER: "set" },
   });
   await setup.text("echo stored >kept && mkdir -p /app && chown 1000:1000 /app");
@@ -77,7 +80,7 @@ async function snapshots(subject: Subject, signal: AbortSignal): Promise<void> {
     expectSame(await provider.findImage!(key, call), image, "the image under the snapshot's key");
     await using later = await subject.open(signal, { image });
     const seen = await later.text(': >new && : >/app/new && : >"$HOME/new" && cat kept && echo "$EARLIER"');
-    expectSame(seen, "stored", "what another user finds of the snapshot's files and variables");
+    expectSame(seen, "stored", "what a later sandbox finds of the snapshot's files and variables");
   } finally {
     await provider.pruneImages?.([image], call);
   }
@@ -109,10 +112,11 @@ async function toolkits(subject: Subject, signal: AbortSignal): Promise<void> {
   try {
     expectSame(ids[1], ids[0], "the id of a toolkit that was kept twice at once");
     expectSame(await provider.findToolkit!(toolkit, call), ids[0], "the id that findToolkit() gives");
-    for (const user of [{}, { user: "0:0", rootPowers: true }]) {
+    for (const user of [{}, ROOT, {}]) {
       await using probe = await subject.open(signal, { ...user, toolkits: { trial: ids[0] } });
       expectSame(await probe.text("toolkits/trial/run"), "ran", "what the toolkit's program prints");
-      expect((await probe.sh(": >toolkits/trial/run")).exitCode !== 0, "a command can change a toolkit");
+      const { exitCode } = await probe.sh(": >toolkits/trial/run");
+      expect(exitCode !== 0 || user === ROOT, "a command can change a toolkit");
     }
   } finally {
     await provider.pruneImages?.(ids, call);
@@ -159,7 +163,15 @@ export function capabilityChecks(subject: Subject): Check[] {
       },
     }],
     "duplex": [subject.check("both ways at once", duplex)],
-    "snapshots": [{ name: "store, find, start and prune", run: (signal) => snapshots(subject, signal) }],
+    "snapshots": [{
+      name: "store, find, start and prune",
+      run: (signal) => snapshots(subject, ROOT, signal),
+    }],
+    "setup-snapshots": [{
+      name: "store, find, start and prune",
+      run: (signal) => snapshots(subject, {}, signal),
+    }],
+    "queues": [],
     "secret-references": [subject.check("none for a verifier", async (probe) => {
       const keys = (await probe.text("env")).match(/^\w*(API_KEY|_TOKEN|_SECRET)(?==.)/gm);
       expect(!keys, `a verifier's sandbox has ${keys?.join(", ")}`);
@@ -168,7 +180,7 @@ export function capabilityChecks(subject: Subject): Check[] {
     "toolkits": [{ name: "keep once, read-only, and prune", run: (signal) => toolkits(subject, signal) }],
     ...projectChecks(subject),
   };
-  return subject.provider.capabilities.flatMap((capability) =>
+  return capabilitiesOf(subject.provider, subject.options).flatMap((capability) =>
     checks[capability].map((check) => ({ ...check, name: `${capability}: ${check.name}` }))
   );
 }

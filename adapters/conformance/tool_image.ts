@@ -6,7 +6,7 @@ import { type SmallImage, textFile } from "./small_task.ts";
 
 /** What the checks and the engine call inside a sandbox. */
 const TOOLS =
-  "sh bash cat chmod chown cp env find grep head id ln ls mkdir mv rm rmdir sed setsid sleep tar uname wc"
+  "sh bash cat chmod chown cp env find grep head id ln ls mkdir mv rm rmdir sed setpriv setsid sleep tar uname wc"
     .split(" ");
 /** Beside the C library: what a solver's own Node needs. */
 const LIBRARIES = [

@@ -43,7 +43,7 @@ const RESULTS: Record<string, z.ZodType> = {
     remove: method,
   }),
 };
-const SYNCHRONOUS = ["usesGateway", "shouldEquip"];
+const SYNCHRONOUS = ["usesGateway", "shouldEquip", "capabilitiesWith", "objection"];
 
 /** `root` is the folder of the plugin's source. */
 export function guarded(plugin: Plugin, root: string): Plugin {

@@ -13,6 +13,7 @@ const METHODS_OF: Record<Capability, string[]> = {
   "images": ["prepareImage"],
   "duplex": [],
   "snapshots": ["findImage"],
+  "setup-snapshots": ["findImage"],
   "secret-references": [],
   "orphans": ["list", "remove"],
   "toolkits": ["findToolkit", "keepToolkit"],
@@ -20,6 +21,7 @@ const METHODS_OF: Record<Capability, string[]> = {
   "services": [],
   "neighbours": [],
   "network-phases": [],
+  "queues": [],
 };
 
 /** Names become parts of ids, paths and command lines. */
@@ -74,9 +76,13 @@ export const PART_SHAPES = {
   sandboxes: {
     ...described,
     capabilities,
+    capabilitiesWith: hook,
+    objection: hook,
     preflight: hook,
     diagnose: hook,
     prepareImage: hook,
+    exportImage: hook,
+    registryLogin: hook,
     findImage: hook,
     findToolkit: hook,
     keepToolkit: hook,

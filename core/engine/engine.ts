@@ -12,6 +12,7 @@ import {
   checkSolver,
   checkTask,
   DEFAULT_SANDBOX,
+  preflightBackend,
   resolveConfiguration,
   resolveSandbox,
 } from "./preflight.ts";
@@ -26,6 +27,7 @@ export interface PrepareOptions {
 
 /** What one configuration brings together. */
 interface Party {
+  tasks: Task[];
   backend?: Backend;
   solver?: Solver;
   setting: Setting;
@@ -55,20 +57,32 @@ export class Engine {
       if (solver) checkSolver(solver, configuration, backend);
       const setting = settingOf(configuration, backend);
       await solver?.check?.(setting);
-      parties.push({ backend, solver, setting });
+      parties.push({ tasks: cells.map(({ task }) => task), backend, solver, setting });
     }
     return parties;
   }
 
   /** Also refuses a missing backend or key. With `gradeOnly`, stored patches stand in for the solvers. */
   async preflight(plan: Plan, signal: AbortSignal, options: { gradeOnly?: boolean } = {}): Promise<void> {
-    const backends = new Map<string, Backend>();
-    for (const { backend, solver, setting } of await this.checkPlan(plan, options)) {
-      if (backend) backends.set(sortedJson([backend.name, backend.options]), backend);
+    const parties = await this.checkPlan(plan, options);
+    for (const { solver, setting } of parties) {
       await solver?.preflight?.(setting);
       if (solver && usesGateway(solver, setting)) (await this.ports.gateway()).preflight(setting.model!);
     }
-    for (const backend of backends.values()) await backend.provider.preflight?.(backend.call(signal));
+    for (
+      const users of Map.groupBy(
+        parties,
+        ({ backend }) => sortedJson([backend?.name ?? null, backend?.options ?? null]),
+      ).values()
+    ) {
+      if (users[0].backend) {
+        await preflightBackend(
+          users[0].backend,
+          users.flatMap(({ tasks }) => tasks),
+          signal,
+        );
+      }
+    }
   }
 
   #scope(signal: AbortSignal, runId?: string): Scope {
@@ -117,7 +131,7 @@ export class Engine {
     const resolved = await resolveSandbox(this.ports, sandbox, options);
     const backend = new Backend(resolved.provided, resolved.options, this.ports);
     checkTask(task, backend);
-    await backend.provider.preflight?.(backend.call(signal));
+    await preflightBackend(backend, [task], signal);
     return prepareTask(task, backend, this.#scope(signal));
   }
 

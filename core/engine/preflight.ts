@@ -1,13 +1,14 @@
 /** Refuses, by name and before any output, what cannot run together. */
 import { Fault } from "../fault.ts";
 import { resolveOptions } from "../options.ts";
-import type { Capability, OptionSpecs, Solver } from "../plugin.ts";
+import type { Capability, Demand, OptionSpecs, Solver } from "../plugin.ts";
 import { commonProtocol, protocolsOf } from "../task/model.ts";
 import type { Cell, Configuration } from "../task/plan.ts";
-import { stepsOf } from "../task/steps.ts";
+import { separateVerifierOf, stepsOf } from "../task/steps.ts";
 import type { Task } from "../task/task.ts";
 import type { Backend } from "./sandbox/backend.ts";
 import { networksOf } from "./prepare/harbor_start.ts";
+import { imageSourceOf } from "./prepare/prepare.ts";
 import { sameNetwork } from "./sandbox/network_log.ts";
 import type { Ports, Provided } from "./ports.ts";
 
@@ -70,13 +71,40 @@ export function whyNotShared(task: Task, backend: Backend): string | undefined {
   return lacking && `a shared verifier needs the capability "${lacking}", which ${backend.name} lacks`;
 }
 
+/** Whether a task's tests must run in the solver's container, because the backend cannot store that one's files. */
+export function forcesShared(task: Task, backend: Backend): boolean {
+  return !backend.has("snapshots") &&
+    stepsOf(task).some(({ spec: { check } }) => check?.kind === "reward" && !check.separate);
+}
+
+/** What the task's sandboxes will ask for, and those of each separate verifier. */
+export function demandsOf(task: Task, backend: Backend): Demand[] {
+  const verifiers = stepsOf(task).flatMap((step) => separateVerifierOf(step) ?? []);
+  return [task, ...verifiers].map((own) => {
+    const { image, solver, verifier, start_up, services: { services = {} } = {} } = own.spec;
+    const images = [image, ...Object.values(services).map(({ image }) => image)];
+    const start = start_up && { ...solver, network: start_up.network };
+    return {
+      builds: images.some((source) => source && "dockerfile" in source),
+      rootPowers: solver.root_powers || verifier.root_powers,
+      networks: own === task
+        ? [...networksOf(own, backend), ...start ? [backend.forSolver(start).network] : []]
+        : [verifier.network, ...start ? [start.network] : []],
+      services,
+      image: () => imageSourceOf(own, backend),
+    };
+  });
+}
+
 function checkHarborTask(task: Task, backend: Backend): void {
   const { id, services, health_check, steps, check } = task.spec;
   const checks = stepsOf(task).flatMap(({ spec: { check } }) => check?.kind === "reward" ? check : []);
-  const hasNeighbour = checks.some(({ separate }) => !separate);
+  const mode = check?.kind === "reward" ? check.mode : undefined;
+  const isIsolated = !forcesShared(task, backend) && checks.some(({ separate }) => !separate);
   const needs: [unknown, Capability, string][] = [
+    [mode === "isolated" || !backend.has("entrypoints"), "snapshots", "an isolated verifier"],
     [services || checks.some(({ separate }) => separate?.services), "services", "services"],
-    [services && hasNeighbour, "neighbours", "services"],
+    [services && isIsolated, "neighbours", "services"],
     [health_check, "entrypoints", "a health check"],
     [steps, "entrypoints", "steps"],
     [checks.some(({ collect }) => collect), "entrypoints", "collect hooks"],
@@ -85,7 +113,7 @@ function checkHarborTask(task: Task, backend: Backend): void {
   for (const [uses, capability, what] of needs) {
     if (uses) need(backend, capability, `task ${id}, with ${what},`);
   }
-  const problem = check?.kind === "reward" && check.mode === "shared" && whyNotShared(task, backend);
+  const problem = (mode === "shared" || forcesShared(task, backend)) && whyNotShared(task, backend);
   if (problem) throw new Fault("capability_mismatch", `${problem}; choose another with --sandbox`);
 }
 
@@ -102,13 +130,21 @@ export function checkTask(task: Task, backend: Backend): void {
   const { spec } = task;
   if (spec.refusal) return;
   if (spec.workspace.in_image) need(backend, "images", `task ${spec.id}, whose files are in its image,`);
-  if (spec.capture === "snapshot") {
-    need(backend, "snapshots", `task ${spec.id}, which is graded from a snapshot,`);
-    checkHarborTask(task, backend);
-  }
+  if (spec.capture === "snapshot") checkHarborTask(task, backend);
   if (!spec.image && backend.has("images")) {
     throw new Fault("no_image", `task ${spec.id} names no image for ${backend.name}; give one with --image`);
   }
+  for (const demand of backend.provider.objection ? demandsOf(task, backend) : []) {
+    const objection = backend.provider.objection!(demand, backend.options);
+    if (objection) {
+      throw new Fault("capability_mismatch", `${backend.name} cannot run task ${spec.id}: ${objection}`);
+    }
+  }
+}
+
+export async function preflightBackend(backend: Backend, tasks: Task[], signal: AbortSignal): Promise<void> {
+  const demands = [...new Set(tasks)].flatMap((task) => task.spec.refusal ? [] : demandsOf(task, backend));
+  await backend.provider.preflight?.(backend.call(signal), demands);
 }
 
 export function checkSolver(

@@ -1,18 +1,13 @@
 import { Buffer } from "node:buffer";
 import { execFile } from "node:child_process";
-import type { Host } from "../../core/plugin.ts";
+import type { Host, Login as Credentials } from "../../core/plugin.ts";
 import { type ClientConfig, type Endpoint, readClientConfig } from "./endpoint.ts";
 
 /** The name under which the Docker client files Docker Hub's login. */
 const HUB = "https://index.docker.io/v1/";
 const HELPER_TIMEOUT_MS = 60_000;
 
-interface Login {
-  serveraddress: string;
-  username?: string;
-  password?: string;
-  identitytoken?: string;
-}
+type Login = Credentials & { serveraddress: string };
 
 export function registryOf(ref: string): string {
   const [first, ...rest] = ref.split("/");

@@ -1,6 +1,7 @@
 import type { PluginFactory } from "../../core/plugin.ts";
-import { Api } from "./api.ts";
+import { Api, SLOW_REPLY_MS } from "./api.ts";
 import { listSandboxes, removeGroup } from "./group.ts";
+import { partsOf } from "./image_info.ts";
 import { ImageStore, nameOf } from "./image_store.ts";
 import { prepareImage } from "./prepare.ts";
 import { DockerSandbox } from "./sandbox.ts";
@@ -66,6 +67,18 @@ const plugin: PluginFactory = (host) => {
           engine("be examined", async (api) => (await import("./diagnose.ts")).diagnose(api, call)),
         prepareImage: (source, call) =>
           engine("prepare an image", (api, store) => prepareImage(api, store, source, call)),
+        exportImage: (name, { signal }) =>
+          engine("export an image", async (api, store) => {
+            const image = await store.find(partsOf(name).name, signal);
+            return image && {
+              id: image.Id,
+              async *archive() {
+                const request = { signal, timeoutMs: SLOW_REPLY_MS };
+                yield* api.body(await api.stream("GET", `/images/${image.Id}/get`, request), signal);
+              },
+            };
+          }),
+        registryLogin: async (registry) => (await import("./credentials.ts")).loginAt(host, registry),
         findImage: (key, { signal }) =>
           engine(
             "find an image",

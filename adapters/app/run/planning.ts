@@ -1,6 +1,7 @@
 import { basename, resolve } from "node:path";
 import { Fault } from "../../../core/fault.ts";
-import { refusalOfOffer } from "../../../core/engine/preflight.ts";
+import { forcesShared, refusalOfOffer } from "../../../core/engine/preflight.ts";
+import { backendOf } from "../../../core/engine/sandbox/backend.ts";
 import { digest } from "../../../core/json.ts";
 import { labelledId, logicalId } from "../../store/identity.ts";
 import type { Cell, Configuration, Labels, PackIdentity, Plan } from "../../../core/task/plan.ts";
@@ -65,6 +66,20 @@ function warnOfUnsetVariables(targets: Target[], context: Context): void {
     context.warn(
       `set the variable ${name}, without which these cannot run: ${listSome(some.map(({ id }) => id))}`,
     );
+  }
+}
+
+/** The choice is made here, so that a dry run shows it. Each attempt records it too. */
+async function warnOfSharedVerifiers(cells: Cell[], context: Context): Promise<void> {
+  const { ports } = await context.engine();
+  const rewarded = cells.filter(({ task }) => task.spec.capture === "snapshot");
+  for (const [sandbox, some] of Map.groupBy(rewarded, ({ configuration }) => configuration.sandbox)) {
+    const backend = await backendOf(some[0].configuration, ports);
+    if (!backend?.has("entrypoints")) continue;
+    const ids = new Set(some.flatMap(({ task }) => forcesShared(task, backend) ? task.spec.id : []));
+    if (!ids.size) continue;
+    const cause = `${sandbox} cannot take a snapshot of a solver's files`;
+    context.warn(`${cause}, so these are graded in the solver's own container: ${listSome([...ids])}`);
   }
 }
 
@@ -137,6 +152,7 @@ export async function planRun(asked: RunOptions, context: Context): Promise<Plan
 
   const cells = planned.flatMap((each) => each.cells)
     .map((cell) => ({ ...cell, logical_id: labelledId(cell.logical_id, asked.label) }));
+  await warnOfSharedVerifiers(cells, context);
   const attempts = asked.attempts ?? 1;
   if (cells.length * attempts > MAX_RUN_ATTEMPTS) {
     throw usage(

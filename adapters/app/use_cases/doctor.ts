@@ -5,6 +5,7 @@ import { errnoOf, messageOf } from "../../../core/fault.ts";
 import type { Finding } from "../../../core/plugin.ts";
 import { decode, plural } from "../../../core/text.ts";
 import { git } from "../../host/git.ts";
+import { SANDBOX_OPTION } from "../prepare_options.ts";
 import { chooseSandboxes } from "../sandbox_choice.ts";
 import { reap } from "../../plugins/reaper.ts";
 import { type Context, defineUseCase } from "../use_case.ts";
@@ -37,11 +38,15 @@ function folder(name: string, path: string, remedy: string): Finding {
     : finding(name, "ok", detail);
 }
 
-async function backend(asked: string, context: Context): Promise<Finding[]> {
-  const [{ name, provider, call }] = await chooseSandboxes([asked], context);
+async function backend(
+  asked: { sandbox: string; image?: string; option?: string[] },
+  context: Context,
+): Promise<Finding[]> {
+  const [{ name, provider, call }] = await chooseSandboxes([asked.sandbox], asked, context);
   try {
     await provider.preflight?.(call);
-    const findings = await provider.diagnose?.(call) ?? [finding(name, "ok", provider.description)];
+    const findings = await provider.diagnose?.(call, asked.image) ??
+      [finding(name, "ok", provider.description)];
     const { orphans } = await reap(provider, call, { dryRun: true });
     if (!orphans.length) return findings;
     const detail = `${
@@ -58,9 +63,11 @@ export const useCase = defineUseCase({
   name: "doctor",
   options: {
     sandbox: { value: "name", description: "The backend to check", default: DEFAULT_SANDBOX },
+    image: { value: "ref", description: "An image for the checks that run one, as on Kubernetes" },
+    ...SANDBOX_OPTION,
   },
   readOnly: true,
-  async run({ sandbox }, context) {
+  async run(options, context) {
     const keys = Object.keys(context.env).filter((name) => KEY_NAME.test(name) && context.env[name]).sort();
     const checks = [
       finding("proctor", "ok", `${context.version} on ${process.platform}/${process.arch}`),
@@ -68,7 +75,7 @@ export const useCase = defineUseCase({
         ({ stdout }) => finding("git", "ok", decode(stdout).trim()),
         (error) => finding("git", "failed", messageOf(error)),
       ),
-      ...await backend(sandbox, context),
+      ...await backend(options, context),
       folder("runs", context.runsDir, "pass --runs-dir"),
       folder("cache", context.cacheDir, "set PROCTOR_CACHE_DIR"),
       finding("keys", "ok", keys.join(", ") || "none set; only real models and uploads need one"),

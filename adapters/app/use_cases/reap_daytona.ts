@@ -20,7 +20,7 @@ export const useCase = defineUseCase({
   },
   readOnly: true,
   async run({ scanLimit, deleteLimit }, context) {
-    const [{ provider, call }] = await chooseSandboxes(["harbor-daytona"], context);
+    const [{ provider, call }] = await chooseSandboxes(["harbor-daytona"], {}, context);
     return await provider.reapExpired!({ scan: scanLimit, remove: deleteLimit }, call);
   },
   exitCode: ({ unconfirmed }) => unconfirmed.length ? 2 : 0,

@@ -2,6 +2,7 @@ import { Fault } from "../../../core/fault.ts";
 import { listSome } from "../../../core/text.ts";
 import { createCache } from "../../host/cache.ts";
 import { isInUse } from "../../plugins/reaper.ts";
+import { SANDBOX_OPTION } from "../prepare_options.ts";
 import { chooseSandboxes } from "../sandbox_choice.ts";
 import { defineUseCase } from "../use_case.ts";
 
@@ -10,10 +11,11 @@ export const useCase = defineUseCase({
   options: {
     sandbox: { value: "name", description: "The backend whose images to remove", default: "harbor-docker" },
     force: { description: "Prune even while a run is going, which may fail some of its attempts" },
+    ...SANDBOX_OPTION,
   },
   readOnly: true,
   async run(options, context) {
-    const [{ name, provider, call }] = await chooseSandboxes([options.sandbox], context);
+    const [{ name, provider, call }] = await chooseSandboxes([options.sandbox], options, context);
     const inUse = options.force ? [] : (await provider.list?.(call) ?? []).filter(isInUse);
     if (inUse.length) {
       const runs = listSome([...new Set(inUse.map(({ owner }) => owner.run_id))]);

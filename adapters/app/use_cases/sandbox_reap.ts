@@ -2,6 +2,7 @@ import { Fault } from "../../../core/fault.ts";
 import type { ListedSandbox } from "../../../core/plugin.ts";
 import { reap } from "../../plugins/reaper.ts";
 import { clearLeftovers } from "../leftovers.ts";
+import { SANDBOX_OPTION } from "../prepare_options.ts";
 import { chooseSandboxes } from "../sandbox_choice.ts";
 import { defineUseCase } from "../use_case.ts";
 
@@ -23,13 +24,14 @@ export const useCase = defineUseCase({
     },
     run: { value: "id", description: "Only the sandboxes of the run with this full id" },
     dryRun: { description: "List the orphans, and remove nothing" },
+    ...SANDBOX_OPTION,
   },
   readOnly: true,
-  async run({ sandbox, run, dryRun = false }, context) {
+  async run({ sandbox, run, option, dryRun = false }, context) {
     const orphans = [];
     const spared = [];
     const names = sandbox?.length ? sandbox : ["local", "harbor-docker"];
-    for (const { name, provider, call } of await chooseSandboxes(names, context)) {
+    for (const { name, provider, call } of await chooseSandboxes(names, { option }, context)) {
       if (!provider.list) {
         throw new Fault(
           "unsupported",

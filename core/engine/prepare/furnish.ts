@@ -96,6 +96,9 @@ export async function placeRepository(workspace: SandboxWorkspace, { spec, files
   return { dir, tracked };
 }
 
+export const addsWorkdir = ({ spec, files }: Task) =>
+  Boolean(spec.workspace.path || files.workspace.files.size);
+
 /** For a task that is captured as a snapshot. What the image already has keeps its owner. */
 export async function placeWorkdir(
   workspace: SandboxWorkspace,

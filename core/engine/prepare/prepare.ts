@@ -4,7 +4,7 @@ import { type Changes, entriesOf, type FileSet, hashOfSet, NO_FILES, without } f
 import { packTar } from "../../files/tar.ts";
 import { findGradedTests, findVisibleTests, isCompiledFrom } from "../../grading/withhold.ts";
 import { digest } from "../../json.ts";
-import type { Image, Project } from "../../plugin.ts";
+import type { Image, ImageSource, Project } from "../../plugin.ts";
 import { separateVerifierOf, stepsOf } from "../../task/steps.ts";
 import type { Environment, Task } from "../../task/task.ts";
 import type { Backend, Scope } from "../sandbox/backend.ts";
@@ -12,7 +12,7 @@ import { differenceOf, listWorkspace, readWorkspace } from "../sandbox/changes.t
 import { CONTEXT_TIME, ignoredIn } from "./file_times.ts";
 import { mainBuildOf, prepareProject } from "./services.ts";
 import { startUpVariables } from "./start_up.ts";
-import { placeRepository, placeWorkdir, runWithGit, type Scrub, scrub } from "./furnish.ts";
+import { addsWorkdir, placeRepository, placeWorkdir, runWithGit, type Scrub, scrub } from "./furnish.ts";
 import { leftOutArea } from "../sandbox/left_out.ts";
 import type { PatchNotes, PathNote } from "../../record.ts";
 import type { SandboxWorkspace } from "../sandbox/workspace.ts";
@@ -53,24 +53,21 @@ interface Findings {
   snapshot?: string;
 }
 
-async function prepareImage(
-  { spec, files }: Task,
-  backend: Backend,
-  signal: AbortSignal,
-): Promise<Image | null> {
-  const { image } = spec;
-  if (!image || !backend.has("images")) return null;
-  return await backend.provider.prepareImage!(
-    "ref" in image ? image : {
-      dockerfile: image.dockerfile,
-      context: () => packTar(entriesOf(files.image), CONTEXT_TIME),
-      hash: hashOfSet(files.image),
-      platform: image.platform,
-      timeoutSeconds: image.timeout_seconds,
-      ...spec.services?.build && mainBuildOf(spec.services, backend, backend.expand(spec, spec.solver.env)),
-    },
-    backend.call(signal),
-  );
+export function imageSourceOf({ spec, files }: Task, backend: Backend): ImageSource {
+  const image = spec.image!;
+  return "ref" in image ? image : {
+    dockerfile: image.dockerfile,
+    context: () => packTar(entriesOf(files.image), CONTEXT_TIME),
+    hash: hashOfSet(files.image),
+    platform: image.platform,
+    timeoutSeconds: image.timeout_seconds,
+    ...spec.services?.build && mainBuildOf(spec.services, backend, backend.expand(spec, spec.solver.env)),
+  };
+}
+
+async function prepareImage(task: Task, backend: Backend, signal: AbortSignal): Promise<Image | null> {
+  if (!task.spec.image || !backend.has("images")) return null;
+  return await backend.provider.prepareImage!(imageSourceOf(task, backend), backend.call(signal));
 }
 
 /** A patch is of a folder, never of the whole file system. */
@@ -80,9 +77,10 @@ function workdirOf({ spec }: Task, image: Image | null): string {
 }
 
 /** Set-up runs no solver's code, so it may be root, where a snapshot keeps that from later sandboxes. */
-function setUpEnvironment(environment: Environment, backend: Backend): Environment {
-  const offline: Environment = { ...environment, network: { mode: "none" }, env: {} };
-  return backend.has("snapshots") ? { ...offline, user: "0:0", root_powers: true } : offline;
+function setUpEnvironment({ spec: { solver, verifier } }: Task, backend: Backend): Environment {
+  const offline: Environment = { ...verifier, network: { mode: "none" }, env: {} };
+  if (backend.has("snapshots")) return { ...offline, user: "0:0", root_powers: true };
+  return backend.keepsSetUp ? { ...offline, user: solver.user, root_powers: solver.root_powers } : offline;
 }
 
 /** The hidden files, from all their sources. Null marks a file that the hidden tests delete. */
@@ -198,15 +196,15 @@ async function fromCache(key: string, backend: Backend, signal: AbortSignal) {
   return { ...findings, snapshot, start: without(original, new Set(findings.scrub.files)), hidden, fix };
 }
 
-/** The image with the working directory and the files that the task adds to it, unless it adds neither. */
+/** The image with the working directory and the files that the task adds to it, where that can be stored. */
 async function withWorkdir(
   task: Task,
   { key, image, workdir }: Pick<Preparation, "key" | "image" | "workdir">,
   backend: Backend,
   scope: Scope,
 ): Promise<string | undefined> {
-  const { spec, files } = task;
-  if (!spec.workspace.path && !files.workspace.files.size) return undefined;
+  const { spec } = task;
+  if (!addsWorkdir(task) || !backend.keepsSetUp) return undefined;
   const environment: Environment = { ...spec.solver, network: { mode: "none" }, env: {}, root_powers: true };
   const placement = { role: "setup", task: spec, environment, image: image?.id, workdir } as const;
   return await backend.provider.findImage!(key, backend.call(scope.signal)) ??
@@ -256,13 +254,13 @@ export async function prepare(task: Task, backend: Backend, scope: Scope): Promi
   const cached = await fromCache(key, backend, scope.signal);
   if (cached) return { key, image, ...cached };
   if (image) emit({ type: "progress", message: `preparing ${spec.id}` });
-  const environment = setUpEnvironment(spec.verifier, backend);
+  const environment = setUpEnvironment(task, backend);
   const placement = { role: "setup", task: spec, environment, image: image?.id, workdir } as const;
   await backend.within(scope, placement, async (opened) => {
     const { dir, tracked } = await placeRepository(opened, task);
     const workspace = opened.at(dir);
     const findings = await survey(workspace, task, backend, key, tracked);
-    if (backend.has("snapshots")) {
+    if (backend.keepsSetUp) {
       await scrub(workspace, task, findings.scrub, spec.solver.user ?? image?.user ?? null);
       findings.snapshot = await workspace.sandbox.snapshot!(key);
     }

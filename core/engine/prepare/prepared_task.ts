@@ -8,7 +8,7 @@ import { type Backend, type OpenSandbox, rethrowIn, type Scope, settle } from ".
 import { type Difference, differenceOf, listWorkspace } from "../sandbox/changes.ts";
 import { Standby } from "../sandbox/standby.ts";
 import { fileTimes } from "./file_times.ts";
-import { placeRepository, scrub } from "./furnish.ts";
+import { addsWorkdir, placeRepository, placeWorkdir, scrub } from "./furnish.ts";
 import { awaitStart, harborPlacement } from "./harbor_start.ts";
 import type { Ports } from "../ports.ts";
 import { type Preparation, prepare } from "./prepare.ts";
@@ -63,11 +63,12 @@ export class PreparedTask {
 
   /**
    * A verifier that can start while a solver works. It holds nothing hidden until it is taken, and there is none
-   * unless the backend keeps the two apart.
+   * unless the backend keeps the two apart and has room to spare.
    */
   verifierOnStandby(): Standby {
     const { check, verifier } = this.task.spec;
-    const isSafe = this.backend.has("isolation") && this.preparation.snapshot && check &&
+    const isSafe = !this.backend.has("queues") && this.backend.has("isolation") &&
+      this.preparation.snapshot && check &&
       check.kind !== "reward" && verifier.network.mode === "none";
     return new Standby(
       this.scope,
@@ -139,16 +140,28 @@ export class PreparedTask {
     const opened = await (role === "verifier" && this.standby?.take() || this.#create(role, options));
     const { workspace } = opened;
     try {
-      if (task.spec.capture === "patch" && !preparation.snapshot) {
-        await placeRepository(workspace, task);
-        await scrub(workspace, task, preparation.scrub, this.#environment(role, options).user);
-      }
+      if (!preparation.snapshot && !options.image) await this.#furnish(workspace, role, options);
       if (this.#startsUp(role, options)) await awaitStart(workspace, task);
       if (role === "verifier") await this.#layVerifier(workspace, options);
       return opened;
     } catch (error) {
       opened[Symbol.dispose]();
       return rethrowIn(this.scope)(error);
+    }
+  }
+
+  /** Does in one sandbox what a snapshot would hold for all. */
+  async #furnish(
+    workspace: SandboxWorkspace,
+    role: SandboxSpec["role"],
+    options: OpenOptions,
+  ): Promise<void> {
+    const { task, preparation } = this;
+    if (task.spec.capture === "patch") {
+      await placeRepository(workspace, task);
+      await scrub(workspace, task, preparation.scrub, this.#environment(role, options).user);
+    } else if (addsWorkdir(task)) {
+      await placeWorkdir(workspace, task, task.spec.solver.user ?? this.image?.user ?? null);
     }
   }
 
@@ -161,6 +174,9 @@ export class PreparedTask {
     const environment = this.#environment(role, options);
     const image = options.image ?? preparation.snapshot ?? preparation.image?.id;
     const side = role === "solver" ? role : "verifier";
+    const { check } = task.spec;
+    const scripts = side === "verifier" && check?.kind === "command" && check.dir?.startsWith("/") &&
+      check.dir;
     return backend.open(this.scope, {
       role,
       task: task.spec,
@@ -168,6 +184,7 @@ export class PreparedTask {
       image,
       toolkits: options.toolkits,
       workdir: preparation.workdir,
+      ...scripts && { folders: [scripts] },
       ...options.beside && { start: { beside: options.beside } },
       ...this.#startsUp(role, options) &&
         harborPlacement(task, backend, side, environment, preparation.project),

@@ -2,7 +2,7 @@
 import { asFault } from "../../fault.ts";
 import { decidingKey, describeRewards, outscores, type VerifierChoice } from "../../grading/rewards.ts";
 import type { RewardCheck } from "../../task/task.ts";
-import { whyNotShared } from "../preflight.ts";
+import { forcesShared, whyNotShared } from "../preflight.ts";
 import type { PreparedTask } from "../prepare/prepared_task.ts";
 import { baselineProblems, type Examination } from "../verify/baseline.ts";
 import type { Baseline } from "../verify/finding.ts";
@@ -39,6 +39,9 @@ async function chooseMode(prepared: PreparedTask, check: RewardCheck): Promise<C
     return { mode: "separate", reason: "the task asks for it" };
   }
   if (check.mode) return { mode: check.mode, reason: "it was chosen with --verifier-mode" };
+  if (forcesShared(prepared.task, prepared.backend)) {
+    return { mode: "shared", reason: `${prepared.backend.name} cannot take a snapshot of a solver's files` };
+  }
   const isolated = await trySolution(prepared, "isolated");
   if (typeof isolated === "string") return { mode: "isolated", reason: isolated };
   const stay = (reason: string): Choice => ({ mode: "isolated", reason, fixed: isolated });

@@ -1,5 +1,14 @@
 import { Fault, messageOf } from "../../fault.ts";
-import type { Call, Capability, Json, Owner, Removal, SandboxProvider, SandboxSpec } from "../../plugin.ts";
+import type {
+  Call,
+  Capability,
+  Json,
+  Options,
+  Owner,
+  Removal,
+  SandboxProvider,
+  SandboxSpec,
+} from "../../plugin.ts";
 import type { Configuration } from "../../task/plan.ts";
 import type { Environment, TaskSpec } from "../../task/task.ts";
 import type { Ports, Provided } from "../ports.ts";
@@ -49,13 +58,19 @@ export interface Placement {
   image: string | undefined;
   toolkits?: SandboxSpec["toolkits"];
   workdir: string;
+  folders?: string[];
   /** For a sandbox that starts as Harbor's do, or that joins one. */
   start?: Pick<SandboxSpec, "entrypoint" | "project" | "startSeconds" | "laterNetworks" | "beside">;
+}
+
+export function capabilitiesOf(provider: SandboxProvider, options: Options): readonly Capability[] {
+  return provider.capabilitiesWith?.(options) ?? provider.capabilities;
 }
 
 /** A sandbox provider with its options. Every sandbox of the engine is made and removed here. */
 export class Backend {
   readonly provider: SandboxProvider;
+  readonly capabilities: readonly Capability[];
 
   constructor(
     readonly provided: Provided<SandboxProvider>,
@@ -63,6 +78,7 @@ export class Backend {
     readonly ports: Ports,
   ) {
     this.provider = provided.value;
+    this.capabilities = capabilitiesOf(this.provider, options);
   }
 
   get name(): string {
@@ -70,7 +86,12 @@ export class Backend {
   }
 
   has(capability: Capability): boolean {
-    return this.provider.capabilities.includes(capability);
+    return this.capabilities.includes(capability);
+  }
+
+  /** Whether what a set-up sandbox did can be stored, for later sandboxes to start from. */
+  get keepsSetUp(): boolean {
+    return this.has("snapshots") || this.has("setup-snapshots");
   }
 
   call(signal: AbortSignal): Call {
@@ -158,6 +179,7 @@ export class Backend {
       image: placement.image,
       ...placement.toolkits && { toolkits: placement.toolkits },
       workdir: placement.workdir,
+      ...placement.folders && { folders: placement.folders },
       user,
       rootPowers: environment.root_powers,
       network,
@@ -210,7 +232,7 @@ export class Backend {
       close();
       throw scope.signal.reason;
     }
-    const workspace = new SandboxWorkspace(sandbox, this.provider.capabilities, scope.signal);
+    const workspace = new SandboxWorkspace(sandbox, this.capabilities, scope.signal);
     return { workspace, networks, [Symbol.dispose]: close };
   }
 }

@@ -28,7 +28,7 @@ export function settingOf(configuration: Configuration, backend: Backend | undef
     ...model && { protocols: protocolsOf(model.provider) },
     ...side_models && { sideModels: side_models },
     ...mcp_servers && { mcpServers: mcp_servers },
-    capabilities: backend?.provider.capabilities ?? [],
+    capabilities: backend?.capabilities ?? [],
   };
 }
 
@@ -129,7 +129,7 @@ export async function equipLayer(
   setting: Setting,
 ): Promise<Layer | undefined> {
   const { backend, ports, scope } = prepared;
-  if (!backend.has("snapshots") || !needsEquipment(solver.value, setting)) return undefined;
+  if (!backend.keepsSetUp || !needsEquipment(solver.value, setting)) return undefined;
   const name = digest({ prepared: prepared.key, solver: [solver.name, solver.plugin.sha256], setting });
   const key = `${prepared.key}.layer-${name}`;
   const cached = await ports.cache.get<{ versions: Versions; shared?: ToolkitName[] }>(key);
