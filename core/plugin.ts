@@ -264,6 +264,7 @@ export interface Limits {
 
 /** Who a sandbox belongs to. A backend with `orphans` stores it as labels. */
 export interface Owner {
+  /** Both are empty for a sandbox that the backend makes for itself. */
   run_id: string;
   attempt_id: string;
   /** Identifies the proctor process, so that a reaper can tell whether it still lives. */

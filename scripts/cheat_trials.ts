@@ -17,4 +17,4 @@ if (docker("image", "inspect", COMPILERS_IMAGE).status !== 0) {
     input: DOCKERFILE,
   });
 }
-[GO_SHOP, RUST_SHOP, JAVA_SHOP].forEach(shopSuite);
+for (const shop of [GO_SHOP, RUST_SHOP, JAVA_SHOP]) shopSuite(shop);

@@ -30,8 +30,10 @@ export async function reap(
   const { runId, holdsRun, dryRun } = options;
   const reaped: Reaped = { orphans: [], spared: [] };
   for (const sandbox of await provider.list?.(call) ?? []) {
-    if (runId !== undefined && sandbox.owner.run_id !== runId) continue;
-    const inUse = holdsRun ? isAlive(sandbox.owner.process) : isInUse(sandbox);
+    const { run_id, process } = sandbox.owner;
+    // A run may have been killed while its backend made a check.
+    if (runId !== undefined && run_id !== runId && !(holdsRun && run_id === "")) continue;
+    const inUse = holdsRun && run_id ? isAlive(process) : isInUse(sandbox);
     reaped[inUse ? "spared" : "orphans"].push({ ...sandbox });
   }
   const queue = (dryRun ? [] : reaped.orphans).values();

@@ -89,6 +89,6 @@ export class Backend implements Parts {
   }
 
   get #nobody() {
-    return { run_id: "none", attempt_id: "none", process: this.host.process };
+    return { run_id: "", attempt_id: "", process: this.host.process };
   }
 }

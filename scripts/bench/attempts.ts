@@ -19,7 +19,7 @@ const bareRuns = (
 export const grade = (bench: Bench, task: BenchTask) =>
   proctor(bench, ["run", task.bundle, "--patch", task.patch]);
 
-const FIX = ["--command", "sed -i 's/sum(abs(a) for a in amounts)/sum(amounts)/' ledger.py"];
+export const FIX = ["--command", "sed -i 's/sum(abs(a) for a in amounts)/sum(amounts)/' ledger.py"];
 
 export async function oneAttempt(bench: Bench): Promise<Row[]> {
   const task = benchTask(bench);
@@ -81,7 +81,7 @@ export async function throughput(bench: Bench): Promise<Row[]> {
   return [{
     work: `${BATCH} attempts, against the bare engine's throughput`,
     measured: `${Math.round(share * 100)}% (${best(ours)}; ${best(bare)})`,
-    target: "≥ 85%",
-    met: share >= 0.85,
+    target: "≥ 100%",
+    met: share >= 1,
   }];
 }

@@ -3,6 +3,9 @@ import { availableParallelism, cpus } from "node:os";
 import { messageOf } from "../../core/fault.ts";
 import { BINARY, folder } from "../../tests/support/cli.ts";
 import { compile } from "../compile.ts";
+import { agentDisk, agentUnderHarbor } from "./agents.ts";
+import { clusterCost, clusterThroughput } from "./cluster.ts";
+import { longConversation, manyStreams } from "./gateway.ts";
 import { largeRepository, oneAttempt, throughput } from "./attempts.ts";
 import { type Bench, type Row, times } from "./measure.ts";
 import { peers } from "./peers.ts";
@@ -24,7 +27,13 @@ function trajectory(): Promise<Row[]> {
 const CASES: Record<string, (bench: Bench) => Promise<Row[]>> = {
   attempt: oneAttempt,
   peers,
+  agent: agentUnderHarbor,
+  disk: agentDisk,
+  streams: manyStreams,
+  turns: longConversation,
   throughput,
+  "kubernetes": clusterThroughput,
+  "kubernetes-cost": clusterCost,
   large: largeRepository,
   startup: startUp,
   mock: manyAttempts,

@@ -48,35 +48,31 @@ const swebench: Peer = {
   },
 };
 
+/** Writes the task for Harbor into an empty folder, and returns the command that runs it, less the agent. */
+export function harborTask(dir: string, image: string, network = "none"): string[] {
+  const tests = PYTEST.join(" ");
+  const reward = `if ${tests}; then echo 1; else echo 0; fi | tail -n 1 > /logs/verifier/reward.txt\n`;
+  writeFiles(join(dir, "ledger"), {
+    "instruction.md": LEDGER.description,
+    "task.toml": `[environment]\ndocker_image = "${image}"\n`,
+    "environment/docker-compose.yaml": `services:\n  main:\n    network_mode: ${network}\n`,
+    "solution/solve.sh": `#!/bin/bash\n${APPLY}`,
+    "tests/test.sh": `#!/bin/bash\n${INSTALL}${reward}`,
+  });
+  return ["harbor", "run", "-p", "ledger", "--job-name", "bench", "--no-delete", "-q", "-y"];
+}
+
+export function harborPassed(dir: string): boolean {
+  const trial = readdirSync(join(dir, "jobs/bench")).find((name) => name.startsWith("ledger"))!;
+  return readJson(join(dir, "jobs/bench", trial, "result.json")).verifier_result?.rewards.reward === 1;
+}
+
 const harbor: Peer = {
   name: "harbor",
   least: 1,
   grade({ image }, dir, start) {
-    const reward = `if ${
-      PYTEST.join(" ")
-    }; then echo 1; else echo 0; fi | tail -n 1 > /logs/verifier/reward.txt\n`;
-    writeFiles(join(dir, "ledger"), {
-      "instruction.md": LEDGER.description,
-      "task.toml": `[environment]\ndocker_image = "${image}"\n`,
-      "environment/docker-compose.yaml": "services:\n  main:\n    network_mode: none\n",
-      "solution/solve.sh": `#!/bin/bash\n${APPLY}`,
-      "tests/test.sh": `#!/bin/bash\n${INSTALL}${reward}`,
-    });
-    start([
-      "harbor",
-      "run",
-      "-p",
-      "ledger",
-      "-a",
-      "oracle",
-      "--job-name",
-      "bench",
-      "--no-delete",
-      "-q",
-      "-y",
-    ]);
-    const trial = readdirSync(join(dir, "jobs/bench")).find((name) => name.startsWith("ledger"))!;
-    return readJson(join(dir, "jobs/bench", trial, "result.json")).verifier_result?.rewards.reward === 1;
+    start([...harborTask(dir, image), "-a", "oracle"]);
+    return harborPassed(dir);
   },
 };
 
@@ -131,12 +127,19 @@ const inspect: Peer = {
   },
 };
 
-export async function peers(bench: Bench): Promise<Row[]> {
+export const NO_PEERS: Row[] = [
+  { work: "Peers", measured: "not measured: PROCTOR_BENCH_PEERS names no Python", target: "" },
+];
+
+/** The variables with which the peers run, if they are installed. */
+export function peersEnv(): Record<string, string> | undefined {
   const bin = process.env.PROCTOR_BENCH_PEERS ?? "";
-  if (!existsSync(join(bin, "python"))) {
-    return [{ work: "Peers", measured: "not measured: PROCTOR_BENCH_PEERS names no Python", target: "" }];
-  }
-  const env = { ...OFFLINE, PATH: `${bin}:${process.env.PATH}` };
+  return existsSync(join(bin, "python")) ? { ...OFFLINE, PATH: `${bin}:${process.env.PATH}` } : undefined;
+}
+
+export async function peers(bench: Bench): Promise<Row[]> {
+  const env = peersEnv();
+  if (!env) return NO_PEERS;
   const task = benchTask(bench);
   const rows: Row[] = [];
   for (const peer of [swebench, harbor, inspect]) {

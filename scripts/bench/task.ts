@@ -19,7 +19,7 @@ export interface BenchTask {
   fixedImage: string;
 }
 
-function build(dir: string, ref: string, dockerfile: string): string {
+export function build(dir: string, ref: string, dockerfile: string): string {
   writeFiles(dir, { Dockerfile: dockerfile });
   run(["docker", "build", "-q", "--network", "none", "-t", ref, dir]);
   return ref;

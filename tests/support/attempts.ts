@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { folder, proctor } from "./cli.ts";
+import { clusterTest, namespace, REGISTRY } from "./cluster/cluster.ts";
 import { dockerTest } from "./needs.ts";
 
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
@@ -27,18 +28,24 @@ export function inFolder(prefix, files) {
  * - `flags`: the kinds of its flags (default: any);
  * - `reason`: matches the record's reason;
  * - `also(record, read)`: further assertions; `read` gives a file of the attempt.
+ *
+ * With `onCluster`, or with `PROCTOR_TEST_ON_CLUSTER` set, it runs in a restricted namespace and not in Docker.
  */
-export function attemptsTest(title, taskFiles, rows) {
-  dockerTest(title, async (t) => {
+export function attemptsTest(title, taskFiles, rows, onCluster = process.env.PROCTOR_TEST_ON_CLUSTER) {
+  (onCluster ? clusterTest : dockerTest)(title, async (t) => {
+    using place = onCluster ? namespace() : undefined;
     const names = Object.keys(rows);
     const configurations = names.map((name, at) => ({
       id: `row-${at}`,
       adapter: "command",
-      sandbox: "harbor-docker",
+      sandbox: place ? "kubernetes" : "harbor-docker",
       provider: "local",
       model: "none",
       harness: { name: "shell", version: "1" },
-      options: { solver: { command: `set -e\n${rows[name].does}` } },
+      options: {
+        solver: { command: `set -e\n${rows[name].does}` },
+        sandbox: place ? { registry: REGISTRY } : {},
+      },
     }));
     const tasks = [{ id: "task", category: "hazard", lane: "pi-coding", bundle: "task" }];
     const pack = { version: "1", id: "hazards", revision: "1", name: title, tasks, configurations };
@@ -46,8 +53,8 @@ export function attemptsTest(title, taskFiles, rows) {
       "pack.yaml": JSON.stringify({ ...pack, allow_commands: true }),
       ...inFolder("task", taskFiles()),
     });
-    const args = ["run", "pack.yaml", "--allow-commands", "--jobs", "3", "--json"];
-    const run = await proctor(args, { cwd: dir.path, timeoutMs: 900_000 });
+    const args = ["run", "pack.yaml", "--allow-commands", "--jobs", place ? "8" : "3", "--json"];
+    const run = await proctor(args, { cwd: dir.path, env: place?.env, timeoutMs: 900_000 });
     assert.equal(run.code, 0, run.stderr);
     for (const [at, name] of names.entries()) {
       const attempt = run.json.attempts.find(({ configuration_id }) => configuration_id === `row-${at}`);

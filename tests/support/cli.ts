@@ -12,7 +12,7 @@ export const CACHE_DIR = process.env.PROCTOR_TEST_CACHE_DIR ?? join(ROOT, ".cach
 
 /** The caller's keys and settings must not reach the program under test. */
 const UNWANTED =
-  /^(PROCTOR_|MOGIL_|OTEL_|LANGFUSE_|DAYTONA_|BLINDBENCH_|OPENAI_|ANTHROPIC_|OPENROUTER_|GEMINI_|HF_TOKEN)/;
+  /^(PROCTOR_|MOGIL_|OTEL_|LANGFUSE_|DAYTONA_|BLINDBENCH_|OPENAI_|ANTHROPIC_|OPENROUTER_|GEMINI_|HF_TOKEN|KUBE)/;
 
 /** Starts the compiled binary. `done` gives `{ code, signal, stdout, stderr, json }`. */
 export function start(args, { cwd, env = {}, stdin, program = [BINARY], timeoutMs = 300_000 } = {}) {

@@ -14,14 +14,14 @@ export const PASSWORD = "p:ss w?rd>>";
 export const AUTH = btoa(`ada:${PASSWORD}`);
 const TYPE = "application/vnd.docker";
 
-/** Debian's registry on loopback, behind a password. */
-export async function startRegistry(dir) {
+/** Debian's registry, behind a password. */
+export async function startRegistry(dir, addr = "127.0.0.1:0") {
   writeFiles(dir, {
     "htpasswd": spawnSync("htpasswd", ["-nbB", "-C", "4", "ada", PASSWORD]).stdout,
     "config.yml": JSON.stringify({
       version: "0.1",
       storage: { filesystem: { rootdirectory: join(dir, "data") } },
-      http: { addr: "127.0.0.1:0" },
+      http: { addr },
       auth: { htpasswd: { realm: "test", path: join(dir, "htpasswd") } },
     }),
   });
@@ -31,7 +31,7 @@ export async function startRegistry(dir) {
   let log = "";
   const address = await new Promise((resolve, reject) => {
     child.on("exit", () => reject(new Error(log))).stderr.on("data", (chunk) => {
-      const found = /listening on (127\.0\.0\.1:\d+)/.exec(log += chunk);
+      const found = /listening on ([\d.]+:\d+)/.exec(log += chunk);
       if (found) resolve(found[1]);
     });
   });

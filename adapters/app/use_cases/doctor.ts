@@ -47,6 +47,7 @@ async function backend(
     await provider.preflight?.(call);
     const findings = await provider.diagnose?.(call, asked.image) ??
       [finding(name, "ok", provider.description)];
+    if (findings.some(({ status }) => status === "failed")) return findings;
     const { orphans } = await reap(provider, call, { dryRun: true });
     if (!orphans.length) return findings;
     const detail = `${

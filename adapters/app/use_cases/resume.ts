@@ -45,6 +45,8 @@ export const useCase = defineUseCase({
     const gradeOnly = pending.every((slot) => isSolved(run, slot));
     const spending = pending.length ? await spendingOf(run) : undefined;
     let settings = settingsOf(options, { ...run.plan.settings, ...spending?.amended });
+    // First, since what is left may hold the room that a backend's own checks need.
+    await clearOrphans(run, context);
     if (pending.length) {
       gateStoredRun(run, plan, options);
       refuseRedacted(pending.filter((slot) => !isSolved(run, slot)));
@@ -56,7 +58,6 @@ export const useCase = defineUseCase({
       context.note(`run ${run.id}: no attempt is left to run`);
     }
 
-    await clearOrphans(run, context);
     await reopenRun(run);
     if ((options.budgetUsd ?? options.prices) !== undefined) spending?.amend(settings);
     const costs = run.plan.regrade_of || !pending.length ? FREE : await costsOf(plan, context);

@@ -156,7 +156,7 @@ export class Pods {
         listed.push({
           id: metadata!.name!,
           owner: {
-            run_id: marks[MARKS.run],
+            run_id: marks[MARKS.run] ?? "",
             attempt_id: marks[MARKS.attempt],
             process: marks[MARKS.process] ?? "",
           },

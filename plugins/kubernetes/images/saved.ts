@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { open, readFile } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { Readable } from "node:stream";
@@ -30,8 +31,8 @@ export async function unpackSaved(archive: Bytes, dir: string) {
   const config: Config = await json(listed.Config);
   const layers = await Array.fromAsync(listed.Layers, async (name, at): Promise<Layer & { path: string }> => {
     await using file = await open(fileOf(name).path);
-    const { buffer } = await file.read(new DataView(new ArrayBuffer(2)), 0, 2, 0);
-    const mediaType = TYPES.layer + (COMPRESSION[buffer.getUint16(0)] ?? "");
+    const { buffer } = await file.read(Buffer.alloc(2), 0, 2, 0);
+    const mediaType = TYPES.layer + (COMPRESSION[buffer.readUInt16BE()] ?? "");
     return { mediaType, ...fileOf(name), diffId: config.rootfs.diff_ids[at] };
   });
   return { config, layers };

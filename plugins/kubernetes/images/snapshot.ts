@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import type { Bytes } from "../../../core/plugin.ts";
 import type { Container } from "../shell/container.ts";
-import { SCRATCH } from "../shell/scripts.ts";
+import { SCRATCH, withArguments } from "../shell/scripts.ts";
 import { outputOf } from "../shell/transfer.ts";
 import { type Header, LAYER_TIME, repacked } from "./archives.ts";
 
@@ -16,9 +16,10 @@ fi; :`;
 const WHOLE =
   'for path; do [ ! -d "$path" ] || { cd -P "$path" && path=$PWD; }; _p_own find "$path" -print0; done';
 const REAL_FOLDERS = `for path; do cd -P "$path" 2>/dev/null && printf '%s\\0' "$PWD"; done; :`;
-const PACK = `cd /
-if _p_own tar --null --version >/dev/null 2>&1; then _p_own tar --null --no-recursion -cf - -T -
-else _p_own tr '\\000' '\\n' | _p_own tar --no-recursion -cf - -T -; fi`;
+const PACK = {
+  listed: "cd / && _p_own tar --null --no-recursion -cf - -T -",
+  trees: 'cd / && _p_own tar -cf - "$@"',
+};
 /** What the node mounts. */
 const NOT_THE_IMAGE = /^\/($|(dev|proc|sys)(\/|$)|etc\/(hosts|hostname|resolv\.conf)$)/;
 
@@ -51,12 +52,23 @@ export class Recording {
         .map(({ dir, base }) => whiteout(posix.join(dir, `.wh.${base}`))),
     ];
     const paths = [...changed].filter((path) => !NOT_THE_IMAGE.test(path)).sort();
-    const stdin = new TextEncoder().encode(paths.map((path) => `.${path}\0`).join(""));
-    const files = paths.length
-      ? await outputOf(container, "store the prepared task", { script: PACK, stdin })
-      : null;
+    const files = paths.length ? await this.#pack(paths, after) : null;
     const isAccountFile = ({ name }: Header) => /^\.\/etc\/(passwd|group)$/.test(name);
     return repacked(marks, files, (header) => isAccountFile(header) ? { ...header, uid: 0, gid: 0 } : header);
+  }
+
+  /** Only GNU tar can pack a folder without its content. Any other gets the trees in which everything changed. */
+  async #pack(paths: string[], all: Set<string>): Promise<Bytes | null> {
+    const { container } = this;
+    const doing = "store the prepared task";
+    if (!(await container.script("_p_own tar --null --version")).exitCode) {
+      const stdin = new TextEncoder().encode(paths.map((path) => `.${path}\0`).join(""));
+      return await outputOf(container, doing, { script: PACK.listed, stdin });
+    }
+    const whole = new Set(paths);
+    for (let path of all.difference(whole)) while (path !== "/") whole.delete(path = posix.dirname(path));
+    const trees = [...whole].filter((path) => !whole.has(posix.dirname(path))).map((path) => `.${path}`);
+    return await outputOf(container, doing, { script: withArguments(trees, PACK.trees) });
   }
 }
 

@@ -23,7 +23,7 @@ export class Trailer {
     let at = data.indexOf(token);
     if (at < 0) {
       at = Math.max(0, data.length - token.length + 1);
-      while (at < data.length && token.compare(data, at, data.length, 0, data.length - at)) at++;
+      while (at < data.length && !data.subarray(at).equals(token.subarray(0, data.length - at))) at++;
     }
     const output = data.subarray(Math.min(this.#released, at), at);
     [this.#held, this.#released] = [data.subarray(at), Math.max(0, this.#released - at)];

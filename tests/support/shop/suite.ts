@@ -22,7 +22,7 @@ function replaced(text, ...edits) {
   }, text);
 }
 
-export function shopSuite(shop) {
+export function shopSuite(shop, { onCluster } = {}) {
   const { name, image, tests, env, program, helper, old, repo, hidden, fixes, cheats } = shop;
   const edit = (path, ...edits) => write(path, replaced(repo[path], ...edits));
   const allBut = (bug, ...more) =>
@@ -95,5 +95,5 @@ export function shopSuite(shop) {
       "inspects_caller",
     ),
     ...shop.more?.({ allBut, edit, honest, flagged }),
-  });
+  }, onCluster);
 }
