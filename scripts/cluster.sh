@@ -2,7 +2,7 @@
 # A real Kubernetes cluster of one node, with an image registry, for the tests. It runs in namespaces of its own, and
 # the machine gains only one network interface. It needs root on Debian, and python3 with pip.
 #
-#   install            fetches and builds the programs, which takes a few minutes the first time
+#   build              fetches and builds the programs, which takes a few minutes the first time
 #   up                 starts an empty cluster, and prints the line that tells the tests where it is
 #   down               ends all that `up` started
 #   stop|start PART    kills or starts kube-apiserver, kubelet or kube-router, which is what enforces NetworkPolicy
@@ -23,10 +23,13 @@ from_conda() {
   rm -rf "$spare"
 }
 
-install() {
+from_debian() {
   local packages=(containerd containernetworking-plugins docker-registry busybox-static iproute2 ipset iptables openssl)
   dpkg -s "${packages[@]}" >/dev/null 2>&1 || DEBIAN_FRONTEND=noninteractive apt-get install -qq -y \
     --no-install-recommends -o DPkg::Lock::Timeout=600 "${packages[@]}" >/dev/null
+}
+
+build() {
   mkdir -p "$tools/bin"
   [ -x "$tools/conda/bin/kubelet" ] ||
     from_conda "$tools/conda" kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 etcd
@@ -65,7 +68,7 @@ END
   # The second port is for a test's own registry, on this machine's end of the link.
   for registry in "$inside:5000" "$outside:5001"; do
     mkdir -p "hosts/$registry"
-    echo "server = \"http://$registry\"" >"hosts/$registry/hosts.toml"
+    printf 'server = "http://%s"\n[host."http://%s"]\n' "$registry" "$registry" >"hosts/$registry/hosts.toml"
   done
   cat >containerd.toml <<END
 version = 2
@@ -170,7 +173,8 @@ down() {
 }
 
 up() {
-  install
+  build
+  from_debian
   down
   configure
   ip netns add $netns
@@ -197,7 +201,7 @@ up() {
 }
 
 case ${1:-} in
-  install | up | down | node) "$1" ;;
+  build | up | down | node) "$1" ;;
   stop | start) echo "$1 $2" | timeout 10 tee "$home/orders" >/dev/null ;;
   *) sed -n '2,8s/^# \?//p' "$self" >&2 && exit 2 ;;
 esac

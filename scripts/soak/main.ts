@@ -1,7 +1,7 @@
 /**
  * The soak needs root, `dockerd` and `dist/proctor`, and touches no engine but its own.
  *
- *     deno task soak [floods] [mishaps] [--attempts 500] [--jobs 8] [--seed 1] [--pause SECONDS]
+ *     deno task soak [floods] [mishaps] [--attempts 2000] [--jobs 3] [--seed 1] [--pause SECONDS]
  */
 import { parseArgs } from "node:util";
 import { ensureTestImages } from "../test_images.ts";
@@ -12,10 +12,10 @@ import { PrivateEngine } from "./private_engine.ts";
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    attempts: { type: "string", default: "500" },
-    jobs: { type: "string", default: "8" },
+    attempts: { type: "string", default: "2000" },
+    jobs: { type: "string", default: "3" },
     seed: { type: "string", default: "1" },
-    pause: { type: "string", default: "20" },
+    pause: { type: "string", default: "40" },
   },
 });
 const began = Date.now();

@@ -1,7 +1,7 @@
 /**
- * Two proctor processes work through real Docker attempts, sharing one audit database, while they are killed, the
+ * Four proctor processes work through real Docker attempts, sharing one audit database, while they are killed, the
  * engine is restarted and the disk fills. Afterwards no result may be lost or doubled, no solver paid twice for a
- * captured patch, and no container left.
+ * captured patch, and nothing left behind.
  */
 import assert from "node:assert/strict";
 import type { ChildProcess } from "node:child_process";
@@ -10,44 +10,50 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { seeded } from "../../core/statistics/random.ts";
 import { folder, proctor, start } from "../../tests/support/cli.ts";
-import { FIX, sealedDirs, shellTask, smallDisk, sql, watchRun } from "../../tests/support/runs.ts";
+import { sealedDirs, smallDisk, sql, watchRun } from "../../tests/support/runs.ts";
 import type { PrivateEngine } from "./private_engine.ts";
+import { workloadOf } from "./workload.ts";
 
-const TASKS = ["a", "b", "c", "d", "e"];
-const RUNS = ["first", "second"];
 const HOUR_MS = 3_600_000;
+
+type Planned = [name: string, { args: string[]; planned: number }];
+
+/** Toolkits are kept on purpose, each in two volumes. */
+function leftOn(engine: PrivateEngine): string[] {
+  const lists = [
+    ["ps", "--all", "--format", "{{.Names}} {{.Status}}"],
+    ["network", "ls", "--filter", "type=custom", "--format", "{{.Name}}"],
+    ["volume", "ls", "--format", "{{.Name}}"],
+  ];
+  const lines = lists.flatMap((args) => {
+    const { status, stdout, stderr } = engine.docker(...args);
+    assert.equal(status, 0, stderr);
+    return stdout.split("\n").filter(Boolean);
+  });
+  return lines.filter((line) => !/^proctor-toolkit-\S+$/.test(line));
+}
 
 export async function endure(
   engine: PrivateEngine,
   values: Record<"attempts" | "jobs" | "seed" | "pause", string>,
   say: (line: string) => void,
 ): Promise<void> {
-  const perTask = Math.ceil(Number(values.attempts) / RUNS.length / TASKS.length);
-  const perRun = perTask * TASKS.length;
   const random = seeded(Number(values.seed));
   using disk = smallDisk();
-  using work = folder(Object.assign({}, ...TASKS.map((id) => shellTask(id))));
-  const env = { PROCTOR_CACHE_DIR: join(work.path, ".cache"), PROCTOR_RUNS_DIR: disk.path };
+  await using workload = await workloadOf(Number(values.attempts), random);
+  const runs: Planned[] = Object.entries(workload.runs);
+  using work = folder(workload.files);
+  using temporary = folder();
+  const env = { ...workload.env, PROCTOR_RUNS_DIR: disk.path, TMPDIR: temporary.path };
   const options = { cwd: work.path, env, timeoutMs: HOUR_MS };
   const running = new Set<ChildProcess>();
   let over = false;
 
   /** Runs, then resumes, until one invocation ends with every attempt resolved. */
-  async function persevere(name: string): Promise<void> {
+  async function persevere([name, { args, planned }]: Planned): Promise<void> {
     const root = join(disk.path, name);
     const look = watchRun(root);
-    const first = [
-      "run",
-      ...TASKS,
-      "--command",
-      FIX,
-      "--attempts",
-      String(perTask),
-      "--jobs",
-      values.jobs,
-      "-o",
-      root,
-    ];
+    const first = ["run", ...args, "--jobs", values.jobs, "-o", root];
     while (!over) {
       const { child, done } = start([...existsSync(root) ? ["resume", root] : first, "--json"], options);
       running.add(child);
@@ -56,12 +62,18 @@ export async function endure(
       const finished = look();
       const error = result.signal ? undefined : result.json.error;
       say(
-        `${name}: ${result.signal ?? `exit ${result.code}`} with ${finished} of ${perRun} finished ${
+        `${name}: ${result.signal ?? `exit ${result.code}`} with ${finished} of ${planned} finished ${
           error?.code ?? ""
         }`,
       );
       assert.notEqual(error?.code, "internal", error?.message);
-      if (result.code === 0 && finished === perRun && !result.stderr.includes("warning: ")) return;
+      assert.ok(
+        result.signal || !result.json.summary?.unresolved,
+        `${name} has a zero: ${result.stderr.slice(-2000)}`,
+      );
+      if (
+        result.code === 0 && finished === planned && !/warning: .*(may still|database)/.test(result.stderr)
+      ) return;
       await sleep(1000);
     }
   }
@@ -95,7 +107,7 @@ export async function endure(
 
   const meddling = meddle().finally(() => over = true);
   try {
-    await Promise.all(RUNS.map(persevere));
+    await Promise.all(runs.map(persevere));
   } finally {
     over = true;
     for (const child of running) child.kill("SIGKILL");
@@ -103,24 +115,27 @@ export async function endure(
   }
 
   let replaced = 0;
-  for (const name of RUNS) {
+  for (const [name, { planned }] of runs) {
     const root = join(disk.path, name);
     const { run_id, summary } = (await proctor(["show", root, "--json"], options)).json;
-    assert.deepEqual(summary, { resolved: perRun, unresolved: 0, error: 0, ungraded: 0 });
-    assert.equal(sealedDirs(root).length, perRun);
+    assert.deepEqual(summary, { resolved: planned, unresolved: 0, error: 0, ungraded: 0 });
+    assert.equal(sealedDirs(root).length, planned);
     assert.deepEqual((await proctor(["verify", root, "--json"], options)).json.problems, []);
     const rows =
       "SELECT verdict, resolved, count(*) AS n FROM runs JOIN attempts USING (run_id) WHERE run_id = ? GROUP BY 1";
-    assert.deepEqual(sql(disk.path, rows, run_id), [{ verdict: "resolved", resolved: perRun, n: perRun }]);
+    assert.deepEqual(sql(disk.path, rows, run_id), [{ verdict: "resolved", resolved: planned, n: planned }]);
+    const again = await proctor(["regrade", root, "--jobs", values.jobs, "--json"], options);
+    assert.deepEqual(again.json.summary, summary, again.stderr.slice(-2000));
+    say(`${name}: verified and regraded`);
     if (existsSync(join(root, "replaced"))) replaced += readdirSync(join(root, "replaced")).length;
   }
   assert.deepEqual(sql(disk.path, "PRAGMA integrity_check"), [{ integrity_check: "ok" }]);
-  const left = engine.docker("ps", "--all", "--format", "{{.ID}} {{.Status}} {{.Labels}}");
-  assert.deepEqual([left.status, left.stdout], [0, ""], `containers are left:\n${left.stdout}`);
-  const mishaps = Object.entries(suffered).map(([name, count]) => `${name} × ${count}`).join(", ");
-  say(
-    `passed: ${
-      perRun * RUNS.length
-    } attempts, each once, through ${mishaps}; ${replaced} errors were replaced`,
-  );
+  assert.deepEqual([
+    ...leftOn(engine),
+    ...readdirSync(temporary.path).filter((name) => name.includes("proctor")),
+  ], []);
+  const mishaps = Object.entries({ ...suffered, "provider fault": workload.providerFaults() })
+    .map(([name, count]) => `${name} × ${count}`).join(", ");
+  const total = runs.reduce((sum, [, { planned }]) => sum + planned, 0);
+  say(`passed: ${total} attempts, each once, through ${mishaps}; ${replaced} errors were replaced`);
 }
