@@ -13,23 +13,29 @@ import { MIB } from "../formats/document.ts";
 import type { JsonRecord } from "../formats/json_records.ts";
 
 const MAX_GROUP_BYTES = 2048 * MIB;
+const MAX_PAGE_BYTES = 512 * MIB;
+const MAX_FOOTER_BYTES = 4 * MIB;
 const MAX_GROUP_ROWS = 2_000_000;
 const MAX_GROUP_VALUES = 100_000_000;
 
 function tooLarge(file: string): Fault {
-  const limits = `${MAX_GROUP_BYTES / MIB} MiB, ${MAX_GROUP_ROWS} rows or ${MAX_GROUP_VALUES} values`;
+  const limits = `${
+    MAX_GROUP_BYTES / MIB
+  } MiB, ${MAX_GROUP_ROWS} rows or ${MAX_GROUP_VALUES} values, or a page of more than ${
+    MAX_PAGE_BYTES / MIB
+  } MiB`;
   return new Fault(
     "too_large",
     `${file} has a row group of more than ${limits}; write it with smaller groups`,
   );
 }
 
-function bufferOf(handle: FileHandle, byteLength: number, file: string): AsyncBuffer {
+function bufferOf(handle: FileHandle, byteLength: number, most: number, refusal: () => Fault): AsyncBuffer {
   return {
     byteLength,
     async slice(start, end = byteLength) {
       const size = Math.min(end, byteLength) - start;
-      if (size > MAX_GROUP_BYTES) throw tooLarge(file);
+      if (size > most) throw refusal();
       const bytes = new Uint8Array(size);
       await handle.read(bytes, 0, size, start);
       return bytes.buffer;
@@ -42,7 +48,7 @@ function compressorsFor(file: string): Compressors {
   let left = MAX_GROUP_BYTES;
   const bounded =
     (unpack: (input: Uint8Array, size: number) => Uint8Array) => (input: Uint8Array, size: number) => {
-      if ((left -= size) < 0) throw tooLarge(file);
+      if ((left -= size) < 0 || size > MAX_PAGE_BYTES) throw tooLarge(file);
       return unpack(input, size);
     };
   const zlib = (unpack: (input: Uint8Array, options: { maxOutputLength: number }) => Uint8Array) =>
@@ -67,8 +73,19 @@ export async function* readParquetRecords(file: string): AsyncGenerator<JsonReco
     throw new Fault("invalid_parquet", `${problem}; download it again, or export it as JSONL`);
   };
   try {
-    const buffer = bufferOf(handle, (await handle.stat()).size, file);
-    const metadata = await parquetMetadataAsync(buffer).catch(damaged);
+    const { size } = await handle.stat();
+    const buffer = bufferOf(handle, size, MAX_GROUP_BYTES, () => tooLarge(file));
+    const footer = bufferOf(
+      handle,
+      size,
+      MAX_FOOTER_BYTES,
+      () =>
+        new Fault(
+          "too_large",
+          `${file} has a footer of more than ${MAX_FOOTER_BYTES / MIB} MiB; write it with fewer row groups`,
+        ),
+    );
+    const metadata = await parquetMetadataAsync(footer).catch(damaged);
     let rowStart = 0;
     for (const { num_rows, total_byte_size, columns } of metadata.row_groups) {
       const values = columns.reduce((sum, { meta_data }) => sum + Number(meta_data?.num_values ?? 0), 0);

@@ -1,5 +1,7 @@
+import { Buffer } from "node:buffer";
 import { REDACTED, type Secrets } from "../../core/redaction/secrets.ts";
-import { type Fields, isFields } from "../../core/trajectory/breach.ts";
+import { BoundedJson } from "../../core/trajectory/bounded_json.ts";
+import { type Fields, isFields, MAX_DEPTH } from "../../core/trajectory/breach.ts";
 
 /** One server-sent event. */
 interface Event {
@@ -51,7 +53,7 @@ export class EventScrubber {
   #take(raw: string): string {
     const event: Event = {
       raw,
-      data: parseJson([...raw.matchAll(DATA_LINE)].map(([, data]) => data).join("\n")),
+      data: parseReply([...raw.matchAll(DATA_LINE)].map(([, data]) => data).join("\n")),
     };
     if (!this.#inspect(this.#secrets.json(event.data ?? null), raw)) return "";
     this.#waiting.push(event);
@@ -107,6 +109,12 @@ function* piecesOf(event: Event, value: unknown, path: string): Generator<[strin
       yield [`${path}/${name}`, { event, holder: value as Fields, name }];
     }
   }
+}
+
+/** Like `parseJson`, but it throws for a provider's text that is past the bounds of a request. */
+export function parseReply(text: string): unknown {
+  if (text.length > 2 * MAX_DEPTH) new BoundedJson().push(Buffer.from(text));
+  return parseJson(text);
 }
 
 export function parseJson(text: string): unknown {

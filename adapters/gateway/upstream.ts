@@ -3,7 +3,7 @@ import { Secrets } from "../../core/redaction/secrets.ts";
 import { encode } from "../../core/text.ts";
 import { type Fields, isFields } from "../../core/trajectory/breach.ts";
 import type { Reply } from "../../core/trajectory/exchange.ts";
-import { EventScrubber, parseJson } from "./event_stream.ts";
+import { EventScrubber, parseReply } from "./event_stream.ts";
 import { connectionFault, failureOf, innerFailure } from "./failures.ts";
 import { type Bill, Meter } from "./meter.ts";
 import { fields } from "./protocols/dialect.ts";
@@ -143,7 +143,7 @@ export class Upstream {
   async #passWhole(reply: Response, headers: string[][]): Promise<void> {
     const { provider } = this.#call;
     const text = this.#secrets.text((await Array.fromAsync(this.#textOf(reply))).join(""));
-    const data = parseJson(text);
+    const data = parseReply(text);
     // Without `alt=sse`, Gemini streams one list.
     const pieces = reply.ok ? [data].flat() : [];
     for (const piece of pieces) this.#meter.read(piece);

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 
-export const VERSION = "0.1.0";
+export const VERSION = "0.2.0";
 
 /** Defined when the binary is compiled. */
 declare const PROCTOR_BUILD_HASH: string | undefined;

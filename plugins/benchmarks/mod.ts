@@ -14,8 +14,16 @@ const TIMES = [
 /** SWE-rebench's rows hold ids with the time of one run in them. */
 const untimed = (id: string) => strip(TIMES.reduce((rest, time) => rest.replace(time, ""), id));
 
-/** The harnesses read a log in Python's text mode, in which a carriage return ends a line too. */
-const withPlainLines = (log: string) => log.replace(/\r\n?/g, "\n");
+const MOST_LINES = 2_000_000;
+
+/**
+ * The harnesses read a log in Python's text mode, in which a carriage return ends a line too. Past the limit nothing
+ * is read, since a part could hold a pass and not its failure.
+ */
+function withPlainLines(log: string): string {
+  const lines = log.split(/\r\n?|\n/, MOST_LINES + 1);
+  return lines.length > MOST_LINES ? "" : lines.join("\n");
+}
 
 function logFormat(benchmark: string, parsers: Table, canonical = asItIs): Extractor {
   return {

@@ -235,8 +235,24 @@ export class Executor {
     await this.#restart();
   }
 
+  /**
+   * For a while after a container is killed, the engine still calls it running, and it refuses a shell just as a full
+   * one does. To start it again would pass off the command that died with it as the solver's own failure.
+   */
+  async #requireAlive(): Promise<void> {
+    if (this.api.isPodman) return;
+    const { Processes } = await this.api.json<{ Processes: string[][] | null }>(
+      "GET",
+      `/containers/${this.container}/top`,
+    );
+    if (!Processes?.some((row) => !row.at(-1)!.endsWith("<defunct>"))) {
+      throw new Refusal(409, `the container ${this.container} is not running`);
+    }
+  }
+
   async #restart(): Promise<void> {
     this.channel.close();
+    await this.#requireAlive();
     await this.api.json("POST", `/containers/${this.container}/restart`, { query: { t: 0 } });
     this.#oomKills = 0;
   }
@@ -248,6 +264,7 @@ export class Executor {
       await this.script(OOM_KILLS).then(({ text }) => text, (error) => {
         // What the command left running may have used up the processes. The next command sees to that.
         if (!(error instanceof NotStarted)) throw error;
+        return this.#requireAlive();
       });
     if (!text) return undefined;
     const before = this.#oomKills;

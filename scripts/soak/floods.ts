@@ -2,17 +2,19 @@
 import assert from "node:assert/strict";
 import { appendFileSync, cpSync, mkdirSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { BINARY, folder } from "../../tests/support/cli.ts";
+import { BINARY, folder, ROOT } from "../../tests/support/cli.ts";
 import { IMAGES } from "../../tests/support/needs.ts";
 import { LOCAL, mockPack, sealedDirs, shellTask } from "../../tests/support/runs.ts";
+import { PARQUET_FLOODS } from "../../tests/support/parquet_floods.ts";
 import type { PrivateEngine } from "./private_engine.ts";
+import { WIRE_FLOODS, WIRE_SCRIPT } from "./wire.ts";
 
 const MEMORY = "1g";
 const SECONDS = 15;
 const MIB = 2 ** 20;
 
 type Flood = (path: string) => void;
-const text = (make: () => string): Flood => (path) => writeFileSync(path, make());
+const text = (make: () => string | Uint8Array): Flood => (path) => writeFileSync(path, make());
 const levels = (make: (level: number) => string) =>
   Array.from({ length: 30 }, (_, at) => make(at)).join("\n");
 
@@ -57,6 +59,8 @@ const XML_FLOODS = {
   ),
 };
 
+const LOG_FLOODS = { ...HUGE, "100 million lines": text(() => "\n".repeat(1e8)) };
+
 const GOLDEN = ["--solver", "golden", ...LOCAL];
 const reporting = (format: string) =>
   shellTask(format, {
@@ -73,6 +77,17 @@ const READERS: [string, Record<string, Flood>, ...string[][]][] = [
   ["task/description.md", HUGE, ["validate", "task", ...LOCAL]],
   ["task/patch.diff", HUGE, ["run", "task", ...GOLDEN]],
   ["harbor/task.toml", TOML_FLOODS, ["validate", "harbor"]],
+  ["harbor/environment/docker-compose.yaml", YAML_FLOODS, ["validate", "harbor"]],
+  ["harbor/environment/.env", HUGE, ["validate", "harbor"]],
+  ["c.yaml", YAML_FLOODS, ["run", "task", "--configurations", "c.yaml", "--dry-run"]],
+  ["prices.json", JSON_FLOODS, ["run", "task", ...GOLDEN, "--prices", "prices.json"]],
+  [".kube/config", YAML_FLOODS, ["sandbox", "reap", "--sandbox", "kubernetes"]],
+  ["test.log", LOG_FLOODS, ["extract", "row", "test.log"]],
+  [
+    "rows.parquet",
+    Object.fromEntries(Object.entries(PARQUET_FLOODS).map(([name, make]) => [name, text(make)])),
+    ["run", "rows.parquet", "--solver", "null", "--dry-run"],
+  ],
   ["fix.diff", HUGE, ["run", "task", "--patch", "fix.diff", ...LOCAL]],
   ["report", XML_FLOODS, ["validate", "junit", "--with-gold", ...LOCAL]],
   ["report", JSON_FLOODS, ["validate", "jest", "--with-gold", ...LOCAL]],
@@ -100,7 +115,7 @@ const READERS: [string, Record<string, Flood>, ...string[][]][] = [
 ];
 
 /** Returns how many floods were refused. Each must be, in time, with a cause of its own. */
-export function flood(engine: PrivateEngine, say: (line: string) => void): number {
+export function flood(engine: PrivateEngine, only: RegExp, say: (line: string) => void): number {
   using work = folder({
     ...shellTask("task"),
     ...reporting("junit"),
@@ -109,12 +124,29 @@ export function flood(engine: PrivateEngine, say: (line: string) => void): numbe
     "pack.yaml": mockPack(1),
     "harbor/instruction.md": "Do nothing.\n",
     "harbor/tests/test.sh": "true\n",
+    "harbor/task.toml": '[environment]\ndocker_image = "none"\n',
+    "harbor/environment/docker-compose.yaml": "services: {main: {}}\n",
+    "wire.js": WIRE_SCRIPT,
   });
-  const proctor = (args: string[]) =>
+  cpSync(join(ROOT, "tests/frozen/rows-1/bundles/shop__ledger-1"), join(work.path, "row"), {
+    recursive: true,
+  });
+  const proctor = (args: string[], around: string[] = []) =>
     engine.docker(
       ...["run", "--rm", "--network", "none", "--memory", MEMORY, "--memory-swap", MEMORY],
       ...["-v", `${BINARY}:/proctor:ro`, "-v", `${work.path}:/flood`, "-w", "/flood", "-e", "TMPDIR=/flood"],
-      ...[IMAGES.python, "timeout", "-s", "KILL", String(SECONDS), "/proctor", ...args],
+      ...[
+        "-e",
+        "HOME=/flood",
+        IMAGES.python,
+        "timeout",
+        "-s",
+        "KILL",
+        String(SECONDS),
+        ...around,
+        "/proctor",
+        ...args,
+      ],
     );
   assert.equal(proctor(["run", "task", ...GOLDEN, "-o", "run"]).status, 0);
   const attempt = relative(work.path, sealedDirs(join(work.path, "run"))[0]);
@@ -123,21 +155,34 @@ export function flood(engine: PrivateEngine, say: (line: string) => void): numbe
 
   const failures: string[] = [];
   let refused = 0;
-  for (const [file, floods, ...commands] of READERS) {
+  /** Only a log may end with 0, and then without a pass. */
+  const judge = (what: string, { status, stdout, stderr }: ReturnType<typeof proctor>) => {
+    const line = `${what}: exit ${status}`;
+    say(`${line}, ${(stderr.trim().split("\n").at(-1) || stdout.replace(/\s+/g, " ")).slice(0, 200)}`);
+    const isNamed = status !== null && status <= 2 && !/"code": "internal"/.test(stdout);
+    if (
+      isNamed && !/"verdict": "unresolved"/.test(stdout) && (status || JSON.parse(stdout).passed === false)
+    ) refused++;
+    else failures.push(line);
+  };
+  for (const [file, floods, ...commands] of READERS.filter(([file]) => only.test(file))) {
     const path = join(work.path, file.replace("ATTEMPT", attempt));
     mkdirSync(dirname(path), { recursive: true });
     for (const [name, write] of Object.entries(floods)) {
       write(path);
       for (const args of commands) {
-        const { status, stdout, stderr } = proctor([...args, "--json"]);
-        const line = `${args.slice(0, 2).join(" ")}, ${file} with ${name}: exit ${status}`;
-        say(`${line}, ${(stderr.trim().split("\n").at(-1) || stdout.replace(/\s+/g, " ")).slice(0, 200)}`);
-        if ((status === 1 || status === 2) && JSON.parse(stdout).error?.code !== "internal") refused++;
-        else failures.push(line);
+        judge(`${args.slice(0, 2).join(" ")}, ${file} with ${name}`, proctor([...args, "--json"]));
       }
     }
     rmSync(path);
     cpSync(pristine.path, work.path, { recursive: true });
+  }
+  for (const name of only.test("wire") ? WIRE_FLOODS : []) {
+    const solver = ["--command", `node /flood/wire.js client "${name}"`, "--model", "openai/m"];
+    judge(
+      `the gateway, a ${name}`,
+      proctor(["run", "task", ...solver, ...LOCAL, "--json"], ["node", "wire.js", "provider", name]),
+    );
   }
   assert.deepEqual(failures, []);
   return refused;

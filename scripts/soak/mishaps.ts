@@ -10,7 +10,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { seeded } from "../../core/statistics/random.ts";
 import { folder, proctor, start } from "../../tests/support/cli.ts";
-import { sealedDirs, smallDisk, sql, watchRun } from "../../tests/support/runs.ts";
+import { readJson, sealedDirs, smallDisk, sql, watchRun } from "../../tests/support/runs.ts";
 import type { PrivateEngine } from "./private_engine.ts";
 import { workloadOf } from "./workload.ts";
 
@@ -67,10 +67,13 @@ export async function endure(
         }`,
       );
       assert.notEqual(error?.code, "internal", error?.message);
-      assert.ok(
-        result.signal || !result.json.summary?.unresolved,
-        `${name} has a zero: ${result.stderr.slice(-2000)}`,
-      );
+      for (const record of sealedDirs(root).map((dir) => readJson(dir, "report.json"))) {
+        assert.notEqual(
+          record.verdict,
+          "unresolved",
+          `a zero that was not earned: ${JSON.stringify(record)}`,
+        );
+      }
       if (
         result.code === 0 && finished === planned && !/warning: .*(may still|database)/.test(result.stderr)
       ) return;

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { folder, proctor, ROOT } from "../support/cli.ts";
-import { LOCAL, sql } from "../support/runs.ts";
+import { LOCAL, shellTask, sql } from "../support/runs.ts";
 
 const FROZEN = join(ROOT, "tests/frozen");
 
@@ -52,3 +52,20 @@ for (const release of readdirSync(FROZEN).filter((name) => /^[\d.]+$/.test(name)
     });
   });
 }
+
+Deno.test("the plugins that 0.1.0's `plugin new` wrote pass today's suite, and grade a task together", async () => {
+  using work = folder(shellTask("task"));
+  const plugins = ["solver", "sandbox"].map((kind) => join(FROZEN, `0.1.0-plugins/${kind}.ts`));
+  for (const path of plugins) {
+    const { json } = await proctor(["plugin", "test", path, "--json"], { cwd: work.path });
+    assert.deepEqual([json.passed > 3, json.checks.filter(({ status }) => status === "failed")], [true, []]);
+  }
+  const flags = "--solver old-solver --solver golden --sandbox old-sandbox --allow-commands --json".split(
+    " ",
+  );
+  const { json } = await proctor(
+    ["run", "task", ...plugins.flatMap((path) => ["--plugin", path]), ...flags],
+    { cwd: work.path },
+  );
+  assert.deepEqual(json.attempts.map(({ verdict }) => verdict), ["unresolved", "resolved"]);
+});

@@ -7,6 +7,7 @@ import { gzipSync } from "node:zlib";
 import { bundleFiles, LEDGER } from "../support/bundles.ts";
 import { folder, proctor, ROOT, writeFiles } from "../support/cli.ts";
 import { docker, IMAGES, SAMPLES, sampleTest } from "../support/needs.ts";
+import { PARQUET_FLOODS } from "../support/parquet_floods.ts";
 import { AUTH, registryTest, startRegistry } from "../support/registry.ts";
 import { jsonl, smithRow, sweRow } from "../support/swe_bench.ts";
 
@@ -17,6 +18,15 @@ async function planned(cwd, ...args) {
   const { json } = await proctor(["run", ...args, "--solver", "null", "--dry-run", "--json"], { cwd });
   return json.cells?.map(({ task_id, refusal }) => refusal?.message ?? task_id) ?? json.error.message;
 }
+
+Deno.test("a small Parquet file that promises too much is refused before it is unpacked", async () => {
+  for (
+    const name of ["a page that unpacks to 1.5 GiB", "a billion rows", "a list of 50 million in its footer"]
+  ) {
+    using here = folder({ "rows.parquet": PARQUET_FLOODS[name]() });
+    assert.match(await planned(here.path, "rows.parquet"), /has a (row group|footer) of more than/, name);
+  }
+});
 
 Deno.test("Parquet is read by its content, whatever its codec", async () => {
   using here = folder({ "rows": PARQUET });

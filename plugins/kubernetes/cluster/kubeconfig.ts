@@ -1,10 +1,11 @@
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { parseDocument } from "yaml";
+import { parse, type YAMLError } from "yaml";
 import type { Host } from "../../../core/plugin.ts";
 
+const MOST = { bytes: 4 * 2 ** 20, structures: 20_000 };
 const LISTS = ["clusters", "users", "contexts"] as const;
 
 interface Entry {
@@ -40,12 +41,17 @@ function amend({ cluster, user }: Entry, dir: string): void {
 function readFile(host: Host, path: string): Config {
   const refuse = (problem: string) =>
     host.fault("kubeconfig", `${path} ${problem}; repair it, or set KUBECONFIG`);
-  const document = parseDocument(readFileSync(path, "utf8"), { uniqueKeys: false });
-  // The parser's message quotes the file, which holds keys.
-  if (document.errors.length) {
-    throw refuse(`is not valid YAML at line ${document.errors[0].linePos?.[0].line}`);
+  const text = statSync(path).size > MOST.bytes ? undefined : readFileSync(path, "utf8");
+  if (text === undefined || text.split(/[[{*]/, MOST.structures).length === MOST.structures) {
+    throw refuse(`has more than ${MOST.bytes / 2 ** 20} MiB, or ${MOST.structures} brackets and aliases`);
   }
-  const config: Config = document.toJS() ?? {};
+  let config: Config;
+  try {
+    config = parse(text, { uniqueKeys: false, logLevel: "error" }) ?? {};
+  } catch (error) {
+    // The parser's message quotes the file, which holds keys.
+    throw refuse(`is not valid YAML at line ${(error as YAMLError).linePos?.[0].line ?? 1}`);
+  }
   for (const list of LISTS) {
     const entries = config[list] ?? [];
     if (!Array.isArray(entries) || !entries.every((entry) => entry?.name)) {

@@ -2,7 +2,7 @@ import type { V1Pod } from "@kubernetes/client-node";
 import { EventEmitter, once } from "node:events";
 import type { Removal } from "../../../core/plugin.ts";
 import { absent, type Api, Refusal } from "./api.ts";
-import { conditionOf, oneLine, statusesOf, troubleOf } from "./trouble.ts";
+import { conditionOf, MAIN, oneLine, statusesOf, troubleOf } from "./trouble.ts";
 import type { Follower, PodWatch } from "./watch.ts";
 
 const REMOVAL_MS = 240_000;
@@ -10,6 +10,8 @@ const REMOVAL_MS = 240_000;
 const LOST_NODE_REMOVAL_MS = 5000;
 /** How far the state of a pod may lag behind what happened in it. */
 const LAG_MS = 10_000;
+/** The cluster gives a silent node 50 seconds before it says so. */
+const NODE_LAG_MS = 70_000;
 
 /** One pod, as the watch shows it. */
 export class Pod implements Follower {
@@ -122,7 +124,10 @@ export class Pod implements Follower {
   /** Gives the pod up. What its state comes to say is the cause, and otherwise `symptom` is. */
   abandon(symptom: unknown): Promise<never> {
     return this.#abandoning ??= this.requireSound()
-      .then(() => this.until<never>(() => false, AbortSignal.timeout(LAG_MS)))
+      .then(() =>
+        this.#log(MAIN).then(() => LAG_MS, (error) => error instanceof Refusal ? LAG_MS : NODE_LAG_MS)
+      )
+      .then((lagMs) => this.until<never>(() => false, AbortSignal.timeout(lagMs)))
       .catch(() => (this.#life.abort(symptom), Promise.reject(this.life.reason)));
   }
 
@@ -134,11 +139,13 @@ export class Pod implements Follower {
 
   /** The end of what a container printed. */
   async lastWords(container: string): Promise<string> {
-    const request = {
-      query: { container, tailLines: "10", limitBytes: "65536" },
-      signal: AbortSignal.timeout(LAG_MS),
-    };
-    return oneLine(await this.api.text("GET", `${this.path}/log`, request).catch(() => ""));
+    return oneLine(await this.#log(container).catch(() => ""));
+  }
+
+  /** The pod's node answers this itself. */
+  #log(container: string): Promise<string> {
+    const query = { container, tailLines: "10", limitBytes: "65536" };
+    return this.api.text("GET", `${this.path}/log`, { query, signal: AbortSignal.timeout(LAG_MS) });
   }
 
   /** For a pod that the cluster never made. */

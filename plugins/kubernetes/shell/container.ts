@@ -17,13 +17,9 @@ export class NoShell extends Error {}
 
 /** Runs jobs in one container of a pod, each in a shell that is idle or new. */
 export class Container {
-  readonly #shells = new Set<Shell>();
+  readonly #idle: Shell[] = [];
 
-  constructor(readonly pod: Pod, readonly name = MAIN, private readonly isService = false) {
-    pod.life.addEventListener("abort", () => {
-      for (const shell of this.#shells) if (!shell.isIdle) this.#close(shell);
-    });
-  }
+  constructor(readonly pod: Pod, readonly name = MAIN, private readonly isService = false) {}
 
   /** On abort, it kills all that the job started, and then throws. */
   async run(job: Job): Promise<Ending> {
@@ -43,7 +39,7 @@ export class Container {
       await this.#kill(shell);
       throw error;
     } finally {
-      if (!shell.isIdle) this.#close(shell);
+      this.#giveBack(shell);
     }
   }
 
@@ -74,34 +70,27 @@ export class Container {
 
   /** Ends the container at once if a shell is at hand, and lets go of it. */
   async end(): Promise<void> {
-    const shells = [...this.#shells];
-    const idle = shells.find(({ isIdle }) => isIdle);
-    this.#shells.clear();
-    if (idle && !this.isService) {
-      await idle.tell(END_KEEPER);
-      await Promise.race([idle.stream.read(), sleep(ANSWER_MS, undefined, { ref: false })]);
+    const shells = this.#idle.splice(0);
+    if (shells.length && !this.isService) {
+      await shells[0].tell(END_KEEPER);
+      await Promise.race([shells[0].stream.read(), sleep(ANSWER_MS, undefined, { ref: false })]);
     }
     for (const shell of shells) shell.stream.close();
   }
 
-  #close(shell: Shell): void {
-    this.#shells.delete(shell);
-    shell.stream.close();
+  #giveBack(shell: Shell): void {
+    if (shell.isReusable && !this.pod.life.aborted) this.#idle.push(shell);
+    else shell.stream.close();
   }
 
   async #take(signal: AbortSignal): Promise<Shell> {
-    for (const shell of this.#shells) {
-      if (!shell.isIdle) continue;
+    for (let shell; (shell = this.#idle.pop());) {
       // A command may have killed or stopped it, and no job must wait there to run too late.
       const limit = AbortSignal.any([signal, AbortSignal.timeout(ANSWER_MS)]);
-      if (await shell.run({ script: "", signal: limit }).catch(() => false)) {
-        return Object.assign(shell, { isIdle: false });
-      }
-      this.#close(shell);
+      if (await shell.run({ script: "", signal: limit }).catch(() => false)) return shell;
+      shell.stream.close();
     }
-    const shell = await this.#open(signal);
-    this.#shells.add(shell);
-    return Object.assign(shell, { isIdle: false });
+    return await this.#open(signal);
   }
 
   async #open(signal: AbortSignal): Promise<Shell> {
@@ -140,7 +129,6 @@ export class Container {
 
   async #onNewShell(script: string): Promise<Ending> {
     const shell = await this.#open(this.pod.life);
-    this.#shells.add(shell);
     try {
       return await shell.run({
         script,
@@ -151,7 +139,7 @@ export class Container {
       if (error instanceof Broken && error.exitCode && script) return { exitCode: 0, memoryKills: 0 };
       return await this.#lose((error as Error).message);
     } finally {
-      if (!shell.isIdle) this.#close(shell);
+      this.#giveBack(shell);
     }
   }
 

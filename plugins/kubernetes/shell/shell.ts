@@ -39,7 +39,7 @@ export class Broken extends Error {
 export class Shell {
   readonly mark = randomInt(1_000_000, 2_000_000_000);
   /** False while a job runs, and once anything but the shell may read or write its streams. */
-  isIdle = false;
+  isReusable = false;
 
   private constructor(readonly stream: ExecStream) {}
 
@@ -64,7 +64,7 @@ export class Shell {
   async run(job: Job): Promise<Ending> {
     const { script, stdin, signal } = job;
     signal.throwIfAborted();
-    this.isIdle = false;
+    this.isReusable = false;
     const token = randomBytes(12).toString("hex");
     const isStream = stdin !== undefined && !(stdin instanceof Uint8Array);
     const call = isStream
@@ -84,7 +84,7 @@ export class Shell {
     this.tell(lines.join("\n")).then(() => stdin && this.#feed(stdin, isStream)).catch(stopped.reject);
     const ending = await Promise.race([this.#relay(job, token, isStream), stopped.promise])
       .finally(() => signal.removeEventListener("abort", stop));
-    this.isIdle = !isStream && ending.endsWith("0");
+    this.isReusable = !isStream && ending.endsWith("0");
     return { exitCode: Number(ending.slice(0, 3)), memoryKills: Number(ending.slice(3, -1)) };
   }
 

@@ -63,9 +63,12 @@ export async function outputOf(
   const begun = Promise.withResolvers<Bytes | null>();
   const unwanted = new AbortController();
   const left = Promise.withResolvers<void>();
-  output.on("close", () => (left.resolve(), unwanted.abort()));
+  output.on("close", () => left.resolve());
+  let unread = 0;
   const stdout = (bytes: Uint8Array) => {
     begun.resolve(output);
+    // A reader that has what it wants leaves early. Stopping the job costs more than letting a short one end.
+    if (output.destroyed) return void ((unread += bytes.length) > COUNTED_BYTES && unwanted.abort());
     if (!output.write(bytes)) {
       return Promise.race([new Promise<void>((drained) => output.once("drain", drained)), left.promise]);
     }

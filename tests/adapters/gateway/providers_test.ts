@@ -117,6 +117,13 @@ test("an error within a stream is classed like any other, by the error alone", a
   }
 });
 
+test("a reply that is nested too deeply is the provider's fault, streamed or not", async () => {
+  const body = chat({}, { extra: JSON.parse("[".repeat(300) + "]".repeat(300)) });
+  for (const answer of [{ body }, { events: [body] }]) {
+    assert.match((await once("openai", answer)).failure.message, /nest at most 200 deep/);
+  }
+});
+
 test("a stream without its last event is a retryable fault, and its tokens still count", async () => {
   const usageMetadata = { promptTokenCount: 5 };
   const cases = [

@@ -231,3 +231,9 @@ Deno.test("no shuffle of real lines makes a parser throw, or pass in its own rea
     { seed: 17, numRuns: 25 },
   );
 });
+
+Deno.test("a log past two million lines gives no result, not the passes at its start", () => {
+  const read = (lines) =>
+    own("swe-bench", "parse_log_pytest", `PASSED t.py::a${"\n".repeat(lines)}`, ["t.py::a"]);
+  assert.deepEqual([read(10), read(2_000_001)], [{ "t.py::a": "passed" }, {}]);
+});
