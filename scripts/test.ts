@@ -13,7 +13,7 @@ import { BUN, compile, ROOT } from "./compile.ts";
 import { ensureTestImages, hasEngine } from "./test_images.ts";
 
 /** Most tests wait on a child process or a container, so more of them fit than there are cores. */
-const JOBS = Math.min(8, availableParallelism() + 1);
+const JOBS = Math.min(8, availableParallelism() + 2);
 const ALSO_UNDER_BUN = /^tests\/(adapters|plugins|core\/files)\//;
 /** Bun wants a limit for each test. */
 const LONGEST_TEST_MS = 15 * 60_000;

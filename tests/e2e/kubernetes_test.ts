@@ -3,6 +3,8 @@ import assert from "node:assert/strict";
 import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Subject } from "../../adapters/conformance/probe.ts";
+import plugin from "../../plugins/kubernetes/mod.ts";
 import { bundleFiles, historyImage } from "../support/bundles.ts";
 import { inFolder } from "../support/attempts.ts";
 import { folder, proctor, writeFiles } from "../support/cli.ts";
@@ -10,6 +12,7 @@ import { apiProxy } from "../support/cluster/api_proxy.ts";
 import { survives } from "../support/cluster/batch.ts";
 import {
   clusterTest,
+  HOME,
   kubeconfigOf,
   namespace,
   NO_DOCKER,
@@ -24,6 +27,7 @@ import { agentResolves, harborSamplesPass } from "../support/cluster/trials.ts";
 import { harborFiles } from "../support/harbor.ts";
 import { IMAGES } from "../support/needs.ts";
 import { assertRefused, FIX, shellTask } from "../support/runs.ts";
+import { providerOf } from "../support/sandboxes.ts";
 import { PYTHON_SHOP } from "../support/shop/python.ts";
 import { shopSuite } from "../support/shop/suite.ts";
 
@@ -91,6 +95,16 @@ clusterTest(
     }
   },
 );
+
+clusterTest("a command that leaves its output full and non-blocking costs no later one a byte", async () => {
+  const { provider, call } = providerOf(plugin, { env: { KUBECONFIG: join(HOME, "kubeconfig") } });
+  const image = await provider.prepareImage({ ref: await publish(IMAGES.python) }, call);
+  await using probe = await new Subject(provider, call.options, image).open(call.signal);
+  const slowly = { onStdout: () => sleep(2), maxOutputBytes: 2 };
+  const flood = "import os\nos.set_blocking(1, False)\nwhile True: os.write(1, bytes(4096))";
+  assert.equal((await probe.exec(["python3", "-c", flood], slowly)).exitCode, 1);
+  assert.equal((await probe.exec(["head", "-c", "20000000", "/dev/zero"], slowly)).exitCode, 0);
+});
 
 clusterTest("a real agent resolves a task, and its toolkit comes from the registry", async () => {
   const records = await agentResolves("codex");

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { createServer as createSecureServer } from "node:tls";
 import { Subject } from "../../adapters/conformance/probe.ts";
 import { textFile } from "../../adapters/conformance/small_task.ts";
+import { processIdentity } from "../../adapters/host/process.ts";
 import { folderForPlugin } from "../../adapters/host/temporary.ts";
 import { condaToolkit } from "../../adapters/toolkits/conda.ts";
 import { Fault } from "../../core/fault.ts";
@@ -23,6 +24,7 @@ export function providerOf(plugin, { env = {}, cacheDir = CACHE_DIR, options = {
   const [secrets, progress] = [[], []];
   const host = {
     version: "0",
+    process: processIdentity(),
     env: { ...process.env, ...env },
     cacheDir,
     fault: (...args) => new Fault(...args),

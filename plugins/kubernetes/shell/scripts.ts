@@ -30,7 +30,8 @@ export function lineOf(script: string): string {
 /**
  * A shell's first job, given its mark. That is set as the limit on file locks, which Linux ignores and every
  * descendant inherits. `_p_end` prints a job's token on both streams, and on stdout also its exit code, how many
- * processes the memory limit has killed, and whether the container has processes that it had not before.
+ * processes the memory limit has killed, and whether the shell is spent. It is if the container has processes that it
+ * had not before, or if the job has left a stream non-blocking, as Bun does, since later jobs would lose output.
  */
 export const PRELUDE = `
 trap : HUP INT QUIT TERM
@@ -42,13 +43,18 @@ for _p in PORT PORT_443_TCP PORT_443_TCP_ADDR PORT_443_TCP_PORT PORT_443_TCP_PRO
 _p_own() { LD_PRELOAD= LD_LIBRARY_PATH= TAR_OPTIONS=--no-unquote PATH=/usr/bin:/bin:$PATH "$@"; }
 _p_begin() { set -- /proc/[0-9]*; _p_before=$*; }
 _p_end() {
-  _p_kills=0 _p_new=0
+  _p_kills=0 _p_spent=0
   for _p in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
     [ ! -r $_p ] || while read -r _p_name _p_count; do [ "$_p_name" != oom_kill ] || _p_kills=$_p_count; done <$_p
   done
-  for _p in /proc/[0-9]*; do case " $_p_before " in *" $_p "*) ;; *) _p_new=1 ;; esac; done
-  printf '\\376%s%03d%09d%d' "$1" "$2" "$_p_kills" $_p_new
-  printf '\\376%s' "$1" >&3
+  for _p in /proc/[0-9]*; do case " $_p_before " in *" $_p "*) ;; *) _p_spent=1 ;; esac; done
+  for _p in 1 3; do
+    _p_count=04000
+    while read -r _p_name _p_value; do [ "$_p_name" != flags: ] || _p_count=$_p_value; done </proc/$$/fdinfo/$_p
+    [ $((_p_count & 04000)) = 0 ] || _p_spent=1
+  done
+  until printf '\\376%s%03d%09d%d' "$1" "$2" "$_p_kills" $_p_spent; do _p_own sleep 1; done
+  until printf '\\376%s' "$1" >&3; do _p_own sleep 1; done
 }`;
 /** How many bytes follow the token on stdout. */
 export const ENDING_BYTES = 13;
