@@ -77,7 +77,7 @@ export function undeclared(
 /** Why no lists could be derived, when another image or command might do better. */
 export class Underivable extends Fault {
   constructor(
-    readonly kind: "too_slow" | "not_running" | "no_failure",
+    readonly kind: "slow_with_fix" | "slow_without_fix" | "not_running" | "no_failure",
     message: string,
     /** What the tests reported with the fix. */
     readonly results: TestResult[] = [],
@@ -111,7 +111,7 @@ export async function deriveTests(
       const remedy = side === "with"
         ? "raise verifier.timeout_seconds"
         : "give the tests a time limit of their own";
-      throw new Underivable("too_slow", `${side} the fix, ${reason}; ${remedy}`);
+      throw new Underivable(`slow_${side}_fix`, `${side} the fix, ${reason}; ${remedy}`);
     }
     if (side === "with" && !runs.with.length && !results.some(({ status }) => status === "passed")) {
       const output = lastLines(decode(log), 20);

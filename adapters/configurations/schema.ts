@@ -13,7 +13,7 @@ import {
   text,
 } from "../formats/scalars.ts";
 
-export const MOST_CONFIGURATIONS = 1000;
+const MOST_CONFIGURATIONS = 1000;
 
 const maybe = <T extends z.ZodMiniType>(description: string, schema: T) =>
   about(description, z.nullish(schema));

@@ -8,7 +8,7 @@ import type { Backend } from "./sandbox/backend.ts";
 
 const GB = 1e9;
 /** For the tasks of a published benchmark, which have an image each. */
-export const DEFAULT_DISK_BUDGET_GB = 50;
+const DEFAULT_DISK_BUDGET_GB = 50;
 
 export interface DiskOptions {
   /** Removes a task's images as soon as it is done, whatever room is left. */

@@ -78,7 +78,7 @@ export function forcesShared(task: Task, backend: Backend): boolean {
 }
 
 /** What the task's sandboxes will ask for, and those of each separate verifier. */
-export function demandsOf(task: Task, backend: Backend): Demand[] {
+function demandsOf(task: Task, backend: Backend): Demand[] {
   const verifiers = stepsOf(task).flatMap((step) => separateVerifierOf(step) ?? []);
   return [task, ...verifiers].map((own) => {
     const { image, solver, verifier, start_up, services: { services = {} } = {} } = own.spec;

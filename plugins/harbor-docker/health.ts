@@ -16,7 +16,7 @@ const QUOTED = { lines: 10, bytes: 2000 };
 
 type Healthcheck = Start["Healthcheck"];
 
-export const isChecked = (check: Healthcheck) => /^CMD/.test(check?.Test?.[0] ?? "");
+const isChecked = (check: Healthcheck) => /^CMD/.test(check?.Test?.[0] ?? "");
 
 export const pairsOf = (env: Record<string, string>) => Object.entries(env).map((pair) => pair.join("="));
 

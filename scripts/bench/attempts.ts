@@ -6,7 +6,7 @@ import { type BenchTask, benchTask, PYTEST } from "./task.ts";
 
 const LARGE = 50_000;
 const BATCH = 200;
-const JOBS = [2, 4, 8];
+const JOBS = [2, 4];
 
 const BARE = ["run", "--rm", "--network", "none"];
 const bareRuns = (

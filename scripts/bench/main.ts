@@ -5,6 +5,7 @@ import { BINARY, folder } from "../../tests/support/cli.ts";
 import { compile } from "../compile.ts";
 import { agentDisk, agentUnderHarbor } from "./agents.ts";
 import { clusterCost, clusterThroughput } from "./cluster.ts";
+import { firstAttempt } from "./first_attempt.ts";
 import { longConversation, manyStreams } from "./gateway.ts";
 import { largeRepository, oneAttempt, throughput } from "./attempts.ts";
 import { type Bench, type Row, times } from "./measure.ts";
@@ -27,6 +28,7 @@ function trajectory(): Promise<Row[]> {
 const CASES: Record<string, (bench: Bench) => Promise<Row[]>> = {
   attempt: oneAttempt,
   peers,
+  first: firstAttempt,
   agent: agentUnderHarbor,
   disk: agentDisk,
   streams: manyStreams,

@@ -140,28 +140,15 @@ export class TaskMaker {
     ];
   }
 
-  /** Tries the environments until the tests run in one, and in that the whole suite before the changed files. */
+  /** Tries the environments until the tests run in one. */
   async #derive(dir: string, draft: Draft, note: Note): Promise<{ derived: Found; isWhole: boolean }> {
-    const { environments, commands } = draft;
+    const { environments } = draft;
     let failure: unknown;
     for (const environment of environments) {
       const isLast = environment === environments.at(-1);
       if (!isLast && this.#unfit.has(environment.key)) continue;
       try {
-        for (const command of commands) {
-          const hasFallback = command !== commands.at(-1);
-          if (hasFallback && this.#slow.has(environment.key)) continue;
-          await redraft(dir, environment, command);
-          try {
-            const derived = await this.#deriveIn(dir, environment, hasFallback, note);
-            return { derived, isWhole: command === commands[0] };
-          } catch (error) {
-            if (!hasFallback || !(error instanceof Underivable) || ranChangedTests(error, draft)) throw error;
-            if (error.kind === "too_slow" && error.message.startsWith("with ")) {
-              this.#slow.add(environment.key);
-            }
-          }
-        }
+        return await this.#tryCommands(dir, draft, environment, note);
       } catch (error) {
         const isUnfit = error instanceof Underivable
           ? error.kind === "not_running" ||
@@ -174,6 +161,28 @@ export class TaskMaker {
       }
     }
     throw failure;
+  }
+
+  /** Tries the whole suite before the changed files. */
+  async #tryCommands(dir: string, draft: Draft, environment: Environment, note: Note) {
+    const { commands } = draft;
+    const attempt = async (command: Draft["commands"][number], onBudget: boolean) => {
+      await redraft(dir, environment, command);
+      return {
+        derived: await this.#deriveIn(dir, environment, onBudget, note),
+        isWhole: command === commands[0],
+      };
+    };
+    for (const command of commands.slice(0, -1)) {
+      if (this.#slow.has(environment.key)) break;
+      try {
+        return await attempt(command, true);
+      } catch (error) {
+        if (!(error instanceof Underivable) || ranChangedTests(error, draft)) throw error;
+        if (error.kind === "slow_with_fix") this.#slow.add(environment.key);
+      }
+    }
+    return await attempt(commands.at(-1)!, false);
   }
 
   async #deriveIn(dir: string, environment: Environment, onBudget: boolean, note: Note): Promise<Found> {
