@@ -1,4 +1,4 @@
-/** The long forms of `tests/e2e/kubernetes_test.ts`. They need the cluster of `scripts/cluster.sh` to themselves. */
+/** The long forms of `tests/cluster/kubernetes_test.ts`. They need the cluster of `scripts/cluster.sh` to themselves. */
 import assert from "node:assert/strict";
 import { chmodSync, copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";

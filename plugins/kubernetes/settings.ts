@@ -33,8 +33,8 @@ export const OPTIONS = {
     max: 86_400,
   },
   probe: {
-    type: "string",
-    description: "An IP:PORT that pods reach unless a policy stops them (default: the API server and DNS)",
+    type: "list",
+    description: "Each IP:PORT that pods reach unless a policy stops them (default: the API server and DNS)",
   },
   build_network: { type: "string", description: "The Docker network for builds, such as host" },
 } satisfies OptionSpecs;
@@ -50,7 +50,7 @@ export interface Settings {
   request_cpus: number;
   request_memory_mb: number;
   wait_seconds: number;
-  probe?: string;
+  probe?: string[];
   build_network?: string;
 }
 

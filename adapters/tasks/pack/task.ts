@@ -82,9 +82,9 @@ function plainSpec(given: PackTask, setting: Setting): TaskSpec {
   };
 }
 
-/** In Docker the gateway reaches the model, so the sandbox gets less than an allowlist would give it. */
+/** In Docker and on Kubernetes the gateway reaches the model, so the sandbox gets less than an allowlist would give it. */
 function solverNetwork({ policy, configuration }: Setting): Network {
-  return policy?.network_mode === "allowlist" && configuration.sandbox !== DOCKER
+  return policy?.network_mode === "allowlist" && ![DOCKER, "kubernetes"].includes(configuration.sandbox ?? "")
     ? { mode: "allowlist", hosts: policy.allowed_hosts }
     : { mode: "none" };
 }

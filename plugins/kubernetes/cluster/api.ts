@@ -12,6 +12,8 @@ const REPLY_MS = 60_000;
 const OUTAGE_MS = 180_000;
 /** A server that has just started refuses everyone, until it has read its roles and accounts. */
 const WAKING_MS = 20_000;
+/** How long a credential plugin that has worked before may fail. */
+const PLUGIN_OUTAGE_MS = 30_000;
 const PAUSE_MS = { first: 250, longest: 4000 };
 
 export interface Request {
@@ -152,7 +154,13 @@ export class Api {
     for (let pauseMs = PAUSE_MS.first;; pauseMs = Math.min(pauseMs * 2, PAUSE_MS.longest)) {
       signal?.throwIfAborted();
       const credential = this.#credentials.options();
-      const options = await credential;
+      const options = await credential.catch((error) => {
+        if (!this.#hasAnswered || Date.now() - since > PLUGIN_OUTAGE_MS) throw error;
+      });
+      if (!options) {
+        await sleep(PAUSE_MS.longest, undefined, { signal }).catch(() => {});
+        continue;
+      }
       try {
         const result = await send(options);
         this.#hasAnswered = true;

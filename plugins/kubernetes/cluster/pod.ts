@@ -21,6 +21,7 @@ export class Pod implements Follower {
   readonly #following: Disposable;
   #isGone = false;
   #abandoning?: Promise<never>;
+  #held?: Promise<unknown>;
   #removal?: Promise<Removal>;
 
   constructor(
@@ -133,8 +134,15 @@ export class Pod implements Follower {
 
   /** Throws if the pod is of no more use, or is being given up. */
   async requireKept(): Promise<void> {
+    await this.#held;
     await this.#abandoning;
     this.life.throwIfAborted();
+  }
+
+  /** Lets no job begin or end until `work` has, since that may find the pod unsound. */
+  holdFor(work: Promise<void>): Promise<void> {
+    this.#held = Promise.allSettled([this.#held, work]);
+    return work;
   }
 
   /** The end of what a container printed. */

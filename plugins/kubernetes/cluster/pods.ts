@@ -62,7 +62,8 @@ export class Pods {
     // It is never cancelled, or the server could make the pod after its removal.
     const send = () =>
       this.api.json("POST", this.api.pathOf("pods"), { body: manifest }).then(() => undefined, (error) => {
-        if (isFull(error)) return error as Error;
+        // The pod that fills the quota may be this one, from a request whose reply was lost.
+        if (isFull(error)) return pod.state ? undefined : error as Error;
         if (!refused(error, 409)) throw error;
       });
     try {
@@ -72,7 +73,7 @@ export class Pods {
       return pod;
     } catch (error) {
       // A request whose reply was lost may have made it.
-      if (pod.existedAt < Infinity) await pod.remove();
+      if (pod.existedAt < Infinity || (error as { code?: string }).code === "no_cluster") await pod.remove();
       else pod.forget();
       throw this.api.failure("make a pod", error);
     }

@@ -11,6 +11,8 @@ export const GATE = "gate";
 const NO_SUCH_IMAGE =
   /not ?found|unknown|denied|unauthorized|forbidden|authoriz|no match for platform|\b40[134]\b/i;
 
+const PASSING = /timeout|timed out|connection re|too many requests|\b(429|5\d\d) [A-Z]/i;
+
 export function statusesOf({ status }: V1Pod): V1ContainerStatus[] {
   return [...status?.initContainerStatuses ?? [], ...status?.containerStatuses ?? []];
 }
@@ -43,13 +45,18 @@ function ofPod(pod: V1Pod, host: Host): Error | undefined {
   if (deletionTimestamp) return lost("sandbox_lost", "was deleted while it was in use");
 }
 
-function ofContainer({ name, image, state }: V1ContainerStatus, pod: V1Pod, host: Host): Error | undefined {
+function ofContainer(
+  { name, image, state, lastState }: V1ContainerStatus,
+  pod: V1Pod,
+  host: Host,
+): Error | undefined {
   const { waiting, terminated } = state ?? {};
   const said = oneLine(waiting?.message ?? terminated?.message);
   if (/ErrImage|ImagePullBackOff|InvalidImageName/.test(waiting?.reason ?? "")) {
     // The kubelet limits its own pulls, and tries again. An older one does not say why it backs off.
     if (/QPS exceeded/.test(said) || /^Back-off pulling image "[^"]*"$/.test(said)) return;
-    const isMissing = NO_SUCH_IMAGE.test(said) || waiting!.reason === "InvalidImageName";
+    const isMissing = NO_SUCH_IMAGE.test(said) && !PASSING.test(said) ||
+      waiting!.reason === "InvalidImageName";
     const remedy = isMissing
       ? "check its name and sandbox.pull_secrets, or give sandbox.registry for an image that only Docker has"
       : "check its name and the nodes' way to its registry, or give sandbox.registry for an image that only Docker has";
@@ -61,14 +68,16 @@ function ofContainer({ name, image, state }: V1ContainerStatus, pod: V1Pod, host
       retryable: true,
     });
   }
-  if (!terminated || ![MAIN, SEED, GATE].includes(name) || name !== MAIN && !terminated.exitCode) return;
-  if (terminated.reason === "OOMKilled") {
-    const limit = pod.spec?.containers[0].resources?.limits?.memory ?? "its node";
-    return host.fault(
-      "out_of_memory",
-      `the sandbox ran out of memory at the limit of ${limit}; raise the task's memory_mb`,
+  if ((terminated ?? lastState?.terminated)?.reason === "OOMKilled") {
+    const own = [...pod.spec?.initContainers ?? [], ...pod.spec?.containers ?? []].find((each) =>
+      each.name === name
     );
+    const problem = `the container ${name} ran out of memory, with a limit of ${
+      own?.resources?.limits?.memory ?? "none"
+    }`;
+    return host.fault("out_of_memory", `${problem}; raise the task's limit, or sandbox.request_memory_mb`);
   }
+  if (!terminated || ![MAIN, SEED, GATE].includes(name) || name !== MAIN && !terminated.exitCode) return;
   if (/"\/bin\/sh"|has no sleep/.test(said)) {
     return host.fault("bad_image", "the image has no /bin/sh or no sleep that can be run; add them to it");
   }

@@ -41,7 +41,9 @@ export class PodWatch {
   resume(): void {
     if (this.#running || !this.#followers.size) return;
     const running = this.#running = new AbortController();
-    this.#run(running.signal).catch((error) => {
+    this.#run(running.signal).catch(async (error) => {
+      if (running.signal.aborted) return;
+      await sleep(REST_MS);
       if (running.signal.aborted) return;
       this.#running = undefined;
       for (const follower of this.#followers.values()) follower.failed(this.api.failure("watch pods", error));

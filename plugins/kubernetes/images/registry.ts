@@ -164,6 +164,11 @@ export class Repository {
         isLoggedIn = true;
         continue;
       }
+      // Amazon's registry refuses a login that has expired without asking for another.
+      if (status === 403 && authorization && !isLoggedIn && !tries++) {
+        this.#authorization = undefined;
+        continue;
+      }
       const isPassing = !status || status === 429 || status >= 500;
       if (!isPassing) {
         const remedy = status === 405 ? "let it delete images" : "check the name, or `docker login` to it";
@@ -217,8 +222,13 @@ export class Repository {
         headers: basic ? { authorization: basic } : {},
         signal: limit,
       }))
-      .then((reply) => reply.json()).catch(() => undefined);
-    const token = reply?.token ?? reply?.access_token;
+      .catch(() => undefined);
+    signal.throwIfAborted();
+    if (!reply || reply.status === 429 || reply.status >= 500) {
+      throw this.#fault("cannot give a token now", true);
+    }
+    const given = await reply.json().catch(() => undefined);
+    const token = given?.token ?? given?.access_token;
     if (typeof token !== "string") return undefined;
     this.host.secret(token);
     return `Bearer ${token}`;

@@ -1,6 +1,6 @@
 /**
  * Proves that a pod has no network. A connection that fails proves nothing by itself, so one pod first shows which
- * addresses it reaches while it is allowed to, and that it no longer does once it is not. Every later pod must fail
+ * addresses it reaches while it is allowed to, and that it no longer does while it is not. Every later pod must fail
  * to reach those.
  */
 import { isIP } from "node:net";
@@ -28,7 +28,8 @@ while read -r key address _; do [ "$key" != nameserver ] || { echo "$address 53"
 const TRY = `exec 2>/dev/null
 unset BASH_ENV ENV; PATH=/usr/bin:/bin:$PATH
 if command -v bash >/dev/null; then connect() { exec bash -c ': <>"/dev/tcp/$0/$1"' "$@"; }
-elif command -v nc >/dev/null; then connect() { exec nc "$@"; }
+elif command -v nc >/dev/null; then
+  case $(nc -h 2>&1) in *-z*) connect() { exec nc -z "$@"; } ;; *) connect() { exec nc "$@"; } ;; esac
 else exit ${NO_CLIENT}; fi
 begun() { while read -r kind _ _ _ _ count _; do [ "$kind" != Tcp: ] || opens=$count; done </proc/net/snmp; }
 begun; before=$opens tries=
@@ -76,17 +77,21 @@ export class Isolation {
       throw this.#unproved(problem, "name one that it does reach with --option sandbox.probe=IP:PORT");
     }
     await this.#label(control.pod, "none", signal);
-    if (await this.#until("none", control, targets, PATIENCE_MS.first, signal)) return targets;
-    throw this.#unproved(
-      `the cluster does not enforce NetworkPolicy, as a pod that is denied all traffic still reaches ${
-        describeTargets(targets)
-      }`,
-      "install a network plugin that does, such as Calico, Cilium or kube-router",
-    );
+    if (!await this.#until("none", control, targets, PATIENCE_MS.first, signal)) {
+      throw this.#unproved(
+        `the cluster does not enforce NetworkPolicy, as a pod that is denied all traffic still reaches ${
+          describeTargets(targets)
+        }`,
+        "install a network plugin that does, such as Calico, Cilium or kube-router",
+      );
+    }
+    // Otherwise the targets may only have gone down.
+    await this.change("public", control, targets, signal);
+    return targets;
   }
 
   async #candidates(control: Container, signal: AbortSignal): Promise<string[]> {
-    if (this.settings.probe) return [targetOf(this.settings.probe)].filter(isUsable);
+    if (this.settings.probe) return this.settings.probe.map(String).map(targetOf).filter(isUsable);
     const { serverAddressByClientCIDRs: servers = [] } = await this.pods.api
       .json<{ serverAddressByClientCIDRs?: { serverAddress: string }[] }>("GET", "/api", { signal });
     const own = (await control.script(OWN_TARGETS, [], signal)).text.split("\n");

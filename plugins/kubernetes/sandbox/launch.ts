@@ -106,7 +106,8 @@ export class Launch {
     await pod.started(isRunning(name), settings.wait_seconds, signal);
     const container = new Container(pod, name);
     this.#containers.push(container);
-    if (modeOf(this.spec) === "none") await isolation.prove("none", container, targets, signal);
+    // All containers share the network of the first.
+    if (this.#containers.length === 1) await isolation.prove(modeOf(this.spec), container, targets, signal);
     return container;
   }
 

@@ -16,6 +16,9 @@ const EVERYWHERE = [
   { ipBlock: { cidr: "::/0", except: [METADATA.v6] } },
 ];
 
+/** Google's cloud answers names at that same address. */
+const DNS = { ports: ["UDP", "TCP"].map((protocol) => ({ protocol, port: 53 })) };
+
 const POLICIES = (["none", "public"] as const).map((mode) => ({
   apiVersion: "networking.k8s.io/v1",
   kind: "NetworkPolicy",
@@ -23,7 +26,7 @@ const POLICIES = (["none", "public"] as const).map((mode) => ({
   spec: {
     podSelector: { matchLabels: { [NETWORK_LABEL]: mode } },
     policyTypes: ["Ingress", "Egress"],
-    ...mode === "public" && { egress: [{ to: EVERYWHERE }] },
+    ...mode === "public" && { egress: [{ to: EVERYWHERE }, DNS] },
   },
 }));
 

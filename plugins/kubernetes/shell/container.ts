@@ -9,6 +9,7 @@ import { Broken, type Ending, type Job, Shell } from "./shell.ts";
 const OPEN_MS = 240_000;
 const PAUSES_BETWEEN_TRIES_MS = [300, 1000, 3000];
 const ANSWER_MS = 10_000;
+const ENDING_MS = 60_000;
 /** For proctor's own scripts. */
 export const SCRIPT_MS = 30 * 60_000;
 
@@ -34,9 +35,7 @@ export class Container {
     } catch (error) {
       pod.life.throwIfAborted();
       if (error instanceof Broken) return await this.#afterBreak(error);
-      // A command that timed out on a dead connection may have been waiting for that.
-      if (!await shell.stream.stopListening()) await this.#lose("the connection went silent");
-      await this.#kill(shell);
+      await pod.holdFor(this.#kill(shell));
       throw error;
     } finally {
       this.#giveBack(shell);
@@ -122,9 +121,12 @@ export class Container {
     return { exitCode, memoryKills };
   }
 
-  async #kill({ mark }: Shell): Promise<void> {
+  /** A stream that does not report the kill was dead already, and that may be all that the job waited for. */
+  async #kill({ mark, stream }: Shell): Promise<void> {
+    stream.discard();
     const { exitCode } = await this.#onNewShell(withArguments([String(mark)], KILLER));
     if (exitCode) await this.#lose("a command could not be killed");
+    if (!await stream.ends(ENDING_MS)) await this.#lose("the connection went silent");
   }
 
   async #onNewShell(script: string): Promise<Ending> {

@@ -38,9 +38,9 @@ export class ExecStream {
     socket.on("message", (frame: Buffer) => {
       this.#heardAt = Date.now();
       const [channel, bytes] = [frame[0], frame.subarray(1)];
-      if (!bytes.length || queue.destroyed) return;
+      if (!bytes.length) return;
       if (channel === CHANNEL.status) this.#noteStatus(bytes);
-      else if (channel === CHANNEL.stdout || channel === CHANNEL.stderr) {
+      else if (!queue.destroyed && (channel === CHANNEL.stdout || channel === CHANNEL.stderr)) {
         if (!queue.push({ to: channel === CHANNEL.stdout ? "stdout" : "stderr", bytes })) socket.pause();
       }
     }).resume();
@@ -87,16 +87,18 @@ export class ExecStream {
     if (this.isOpen) this.socket.send(Uint8Array.of(CHANNEL.close, CHANNEL.stdin));
   }
 
-  /** Throws all further output away, and says whether the connection was still alive. */
-  async stopListening(): Promise<boolean> {
+  /** Throws all further output away. */
+  discard(): void {
     this.#queue.destroy();
     this.socket.resume();
-    if (!this.isOpen) return this.status !== undefined;
-    const signal = AbortSignal.timeout(SILENCE_MS);
-    this.socket.ping();
-    const heard = ["pong", "message"].map((event) => once(this.socket, event, { signal }).then(() => true));
-    const closed = once(this.socket, "close", { signal }).then(() => this.status !== undefined);
-    return await Promise.race([...heard, closed]).catch(() => false);
+  }
+
+  /** Whether the server reports the command's end in time. */
+  async ends(timeoutMs: number): Promise<boolean> {
+    if (this.isOpen) {
+      await once(this.socket, "close", { signal: AbortSignal.timeout(timeoutMs) }).catch(() => {});
+    }
+    return this.status !== undefined;
   }
 
   close(): void {

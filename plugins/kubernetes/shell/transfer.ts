@@ -78,8 +78,12 @@ export async function outputOf(
     if (exitCode && exitCode !== MISSING) throw fault(exitCode);
     begun.resolve(null);
     output.end();
-  }).catch((error) => {
-    if (error instanceof NoShell) begun.resolve(null);
+  }).catch((cause) => {
+    const problem =
+      `could not ${doing}, since a pod's service gives files only while it runs and has a shell`;
+    const error = cause instanceof NoShell
+      ? container.pod.api.host.fault("sandbox", `${problem}; run the task with --sandbox docker`, { cause })
+      : cause;
     begun.reject(error);
     output.destroy(error);
   });

@@ -1,4 +1,7 @@
-/** A real cluster, with the manual's Role. `scripts/cluster_trials.ts` has the longer forms. */
+/**
+ * A real cluster, with the manual's Role. `scripts/cluster_trials.ts` has the longer forms. This file mostly waits, so
+ * its folder is one that the runner reaches early.
+ */
 import assert from "node:assert/strict";
 import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
