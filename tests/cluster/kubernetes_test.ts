@@ -31,7 +31,7 @@ import { harborFiles } from "../support/harbor.ts";
 import { IMAGES } from "../support/needs.ts";
 import { assertRefused, FIX, shellTask } from "../support/runs.ts";
 import { providerOf } from "../support/sandboxes.ts";
-import { PYTHON_SHOP } from "../support/shop/python.ts";
+import { JAVASCRIPT_SHOP } from "../support/shop/javascript.ts";
 import { shopSuite } from "../support/shop/suite.ts";
 
 Deno.test("what a pod cannot give is refused or chosen when the run is planned, with no cluster", async () => {
@@ -71,7 +71,7 @@ clusterTest("the sandbox passes the conformance suite", async () => {
   assert.deepEqual(place.pods(), []);
 });
 
-shopSuite({ ...PYTHON_SHOP, name: "Python, on a cluster" }, { onCluster: true });
+shopSuite({ ...JAVASCRIPT_SHOP, name: "JavaScript, on a cluster" }, { onCluster: true });
 
 clusterTest(
   "an image that the cluster can pull needs no Docker, and its history cannot be reached",
@@ -101,7 +101,7 @@ clusterTest(
 
 clusterTest("a command that leaves its output full and non-blocking costs no later one a byte", async () => {
   const { provider, call } = providerOf(plugin, { env: { KUBECONFIG: join(HOME, "kubeconfig") } });
-  const image = await provider.prepareImage({ ref: await publish(IMAGES.python) }, call);
+  const image = await provider.prepareImage({ ref: await publish(historyImage().ref) }, call);
   await using probe = await new Subject(provider, call.options, image).open(call.signal);
   const slowly = { onStdout: () => sleep(2), maxOutputBytes: 2 };
   const flood = "import os\nos.set_blocking(1, False)\nwhile True: os.write(1, bytes(4096))";
@@ -110,7 +110,7 @@ clusterTest("a command that leaves its output full and non-blocking costs no lat
 });
 
 clusterTest("a real agent resolves a task, and its toolkit comes from the registry", async () => {
-  const records = await agentResolves("codex");
+  const records = await agentResolves("gemini-cli");
   const images = records.map(({ sandboxes }) => sandboxes[0].effective.receipt.image_id);
   assert.deepEqual([images[0].startsWith(REGISTRY), images[1]], [true, images[0]]);
 });
