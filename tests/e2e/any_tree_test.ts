@@ -4,7 +4,7 @@ import { cpSync, globSync, mkdirSync, readFileSync, rmSync, statSync } from "nod
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { folder, proctor, writeFiles } from "../support/cli.ts";
-import { dockerTest } from "../support/needs.ts";
+import { dockerTest, IS_LONG } from "../support/needs.ts";
 import { assertRefused, LOCAL, shellTask } from "../support/runs.ts";
 import { tree, writeTree } from "../support/trees.ts";
 
@@ -69,7 +69,7 @@ function forAnyTree(numRuns, sandbox) {
 }
 
 const CLAIM = "any tree of files is run, reported, exported, verified and regraded whole";
-Deno.test(CLAIM, () => forAnyTree(4, LOCAL));
+Deno.test(CLAIM, () => forAnyTree(IS_LONG ? 4 : 2, LOCAL));
 dockerTest(`${CLAIM} in Docker`, () => forAnyTree(1, []));
 
 Deno.test("a name that is not UTF-8 is refused as such", async () => {

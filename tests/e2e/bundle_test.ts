@@ -3,13 +3,13 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { imageBundle, LEDGER, pytestBundle } from "../support/bundles.ts";
 import { BINARY, folder, FROM_SOURCE, proctor } from "../support/cli.ts";
-import { dockerTest } from "../support/needs.ts";
+import { dockerTest, IS_LONG } from "../support/needs.ts";
 import { containersOf, readJson, sql } from "../support/runs.ts";
 
 const CASES = [
   ["a bundle with a repo/ folder", pytestBundle, [BINARY]],
   ["a bundle whose repository is in the image", imageBundle, [BINARY]],
-  ["a bundle with a repo/ folder, from source", pytestBundle, FROM_SOURCE],
+  ...IS_LONG ? [["a bundle with a repo/ folder, from source", pytestBundle, FROM_SOURCE]] : [],
 ];
 
 for (const [name, makeBundle, program] of CASES) {

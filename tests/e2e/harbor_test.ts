@@ -6,7 +6,7 @@ import { historyImage } from "../support/bundles.ts";
 import { folder, proctor, ROOT } from "../support/cli.ts";
 import { harborFiles, proHarborFiles } from "../support/harbor.ts";
 import { harborSamples } from "../support/harbor_samples.ts";
-import { dockerTest, IMAGES } from "../support/needs.ts";
+import { dockerTest, IMAGES, IS_LONG } from "../support/needs.ts";
 
 const within = (name, files) =>
   Object.fromEntries(Object.entries(files).map(([path, text]) => [`${name}/${path}`, text]));
@@ -75,6 +75,7 @@ dockerTest("a Pro V2 directory is graded from a patch, test by test", async () =
 });
 
 for (const [name, { files, mode, solved }] of Object.entries(harborSamples(IMAGES.python))) {
+  if (!IS_LONG && ["logs-and-server", "several-rewards", "service"].includes(name)) continue;
   dockerTest(`the solution of the sample ${name} gets Harbor's rewards`, async () => {
     using dir = folder(within("task", files));
     const { id, rewards, check, verdict, reason } = await attempt(dir.path, "--solver", "golden");

@@ -7,6 +7,9 @@ export const IMAGES = { busybox: "proctor-test/busybox:1", python: "proctor-test
 /** Real samples that are not part of the project. */
 export const SAMPLES = process.env.PROCTOR_TEST_SAMPLES ?? "";
 
+/** Whether to add the tests that repeat another in a further form, for which CI has no time. */
+export const IS_LONG = Boolean(process.env.PROCTOR_TEST_LONG);
+
 export function docker(...args) {
   return spawnSync("docker", args, { encoding: "utf8", timeout: 120_000 });
 }

@@ -84,7 +84,7 @@ const published = new Map();
 /** Puts one of Docker's images into the cluster's registry, and gives the name by which the cluster pulls it. */
 export async function publish(image) {
   const host = { fault: (...args) => new Fault(...args), progress() {}, temporaryFolder: folderForPlugin };
-  const [shelf, { signal }] = [new Shelf(host, `${REGISTRY}/published`), new AbortController()];
+  const [shelf, { signal }] = [new Shelf(host, REGISTRY), new AbortController()];
   if (!published.has(image)) {
     const saved = await shelf.pushSaved(spawn("docker", ["save", image]).stdout, signal);
     published.set(image, await shelf.put("copy", image, saved, signal));
