@@ -1,12 +1,13 @@
 /** Graded attempts beside what the bare engine needs for the same containers. */
 import { execFile } from "node:child_process";
+import { availableParallelism } from "node:os";
 import { promisify } from "node:util";
 import { type Bench, medians, proctor, type Row, run, s, seconds, times } from "./measure.ts";
 import { type BenchTask, benchTask, PYTEST } from "./task.ts";
 
 const LARGE = 50_000;
 const BATCH = 200;
-const JOBS = [2, 4];
+const JOBS = availableParallelism();
 
 const BARE = ["run", "--rm", "--network", "none"];
 const bareRuns = (
@@ -58,10 +59,10 @@ export async function largeRepository(bench: Bench): Promise<Row[]> {
 const CONFINED = "--user 1000:1000 --cpus 2 --memory 4g --memory-swap 4g --pids-limit 1024 --cap-drop ALL"
   .split(" ");
 
-async function bareBatch(task: BenchTask, jobs: number): Promise<void> {
+async function bareBatch(task: BenchTask): Promise<void> {
   const runs = bareRuns(task, CONFINED, ["--junitxml=/tmp/report"]);
   let left = BATCH;
-  await Promise.all(Array.from({ length: jobs }, async () => {
+  await Promise.all(Array.from({ length: JOBS }, async () => {
     while (left-- > 0) for (const args of runs) await promisify(execFile)("docker", args);
   }));
 }
@@ -69,18 +70,13 @@ async function bareBatch(task: BenchTask, jobs: number): Promise<void> {
 export async function throughput(bench: Bench): Promise<Row[]> {
   const task = benchTask(bench);
   grade(bench, task);
-  const ours: number[] = [];
-  const bare: number[] = [];
-  for (const jobs of JOBS) {
-    const batch = ["--attempts", String(BATCH), "--jobs", String(jobs), "--strict"];
-    ours.push(await seconds(() => proctor(bench, ["run", task.bundle, ...FIX, ...batch])));
-    bare.push(await seconds(() => bareBatch(task, jobs)));
-  }
-  const best = (all: number[]) => `${s(Math.min(...all))} at ${JOBS[all.indexOf(Math.min(...all))]} jobs`;
-  const share = Math.min(...bare) / Math.min(...ours);
+  const batch = ["--attempts", String(BATCH), "--jobs", String(JOBS), "--strict"];
+  const ours = await seconds(() => proctor(bench, ["run", task.bundle, ...FIX, ...batch]));
+  const bare = await seconds(() => bareBatch(task));
+  const share = bare / ours;
   return [{
     work: `${BATCH} attempts, against the bare engine's throughput`,
-    measured: `${Math.round(share * 100)}% (${best(ours)}; ${best(bare)})`,
+    measured: `${Math.round(share * 100)}% (${s(ours)}; ${s(bare)})`,
     target: "≥ 100%",
     met: share >= 1,
   }];

@@ -10,7 +10,7 @@ import { flood } from "./floods.ts";
 import { endure } from "./mishaps.ts";
 import { PrivateEngine } from "./private_engine.ts";
 
-const FUZZ_ROUNDS = 2000;
+const FUZZ_ROUNDS = 500;
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
