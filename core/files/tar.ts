@@ -6,6 +6,9 @@ import type { Bytes } from "../plugin.ts";
 import { encode } from "../text.ts";
 import { type FileEntry, isInsidePath } from "./file_set.ts";
 
+/** The time that Bun takes to write one chunk to a socket grows with the square of its size. */
+const PIECE_BYTES = 2 ** 20;
+
 export interface FolderEntry {
   path: string;
   kind: "folder";
@@ -36,7 +39,9 @@ export async function* packTar(entries: Entries<FileEntry | FolderEntry>, times:
     archive.finalize();
   };
   fill().catch((error) => archive.destroy(error));
-  yield* archive as AsyncIterable<Uint8Array>;
+  for await (const chunk of archive as AsyncIterable<Uint8Array>) {
+    for (let at = 0; at < chunk.length; at += PIECE_BYTES) yield chunk.subarray(at, at + PIECE_BYTES);
+  }
 }
 
 function bufferOf(bytes: Uint8Array): Buffer {

@@ -5,7 +5,7 @@ import { partsOf } from "./image_info.ts";
 import { ImageStore, nameOf } from "./image_store.ts";
 import { prepareImage } from "./prepare.ts";
 import { DockerSandbox } from "./sandbox.ts";
-import { findToolkit, keepToolkit, pruneToolkits, requireToolkits } from "./toolkits.ts";
+import { findToolkit, keepToolkit, pruneToolkits, removeUnfinished, requireToolkits } from "./toolkits.ts";
 
 const plugin: PluginFactory = (host) => {
   let connection: Promise<{ api: Api; store: ImageStore }> | undefined;
@@ -100,7 +100,12 @@ const plugin: PluginFactory = (host) => {
             return await DockerSandbox.create(api, store, spec, call);
           }),
         list: ({ signal }) => engine("list containers", (api) => listSandboxes(api, signal)),
-        remove: (id) => engine("remove a container", (api) => removeGroup(api, id)),
+        remove: (id, { signal }) =>
+          engine("remove a container", async (api) => {
+            const removal = await removeGroup(api, id);
+            await removeUnfinished(api, id, signal);
+            return removal;
+          }),
       },
     },
   };

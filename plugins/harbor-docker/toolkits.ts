@@ -14,6 +14,7 @@ const TOOLKIT_LABEL = "proctor.toolkit";
 /** On the one that points: the name of the one with the files. */
 const FILES_LABEL = "proctor.files";
 const FILLER = "toolkit";
+const PREFIX = "proctor-toolkit-";
 
 interface Volume {
   Name: string;
@@ -21,7 +22,7 @@ interface Volume {
 }
 
 const pointerOf = ({ name, hash }: ToolkitName) =>
-  `proctor-toolkit-${name.replaceAll(/[^\w.-]/g, "_")}-${hash.replaceAll(/\W/g, "").slice(0, 24)}`;
+  `${PREFIX}${name.replaceAll(/[^\w.-]/g, "_")}-${hash.replaceAll(/\W/g, "").slice(0, 24)}`;
 
 const inspect = (api: Api, name: string, signal: AbortSignal) =>
   api.json<Volume>("GET", `/volumes/${name}`, { signal }).catch(absent);
@@ -74,11 +75,15 @@ export async function keepToolkit(api: Api, toolkit: ToolkitToKeep, signal: Abor
       if (!await remove(api, pointer)) return kept = id;
     }
   } finally {
+    await removeContainer(api, id);
     if (kept !== id) await remove(api, id).catch(() => {});
   }
 }
 
-/** The container only lends its mount. It is never started, so the task's image cannot touch the toolkit. */
+/**
+ * The container lends its mount, and marks the volume as this process's until it is whole. It is never started, so
+ * the task's image cannot touch the toolkit.
+ */
 async function fill(api: Api, id: string, toolkit: ToolkitToKeep, expires: string, signal: AbortSignal) {
   const path = `/${id}`;
   const { name: Image, platform } = partsOf(toolkit.image);
@@ -97,13 +102,15 @@ async function fill(api: Api, id: string, toolkit: ToolkitToKeep, expires: strin
       Mounts: [{ Type: "volume", Source: id, Target: path, VolumeOptions: { NoCopy: true } }],
     },
   };
-  try {
-    await api.json("POST", "/containers/create", { query: { name: id, platform }, json });
-    const request = { query: { path }, archive: toolkit.archive(), signal, timeoutMs: SLOW_REPLY_MS };
-    await api.json("PUT", `/containers/${id}/archive`, request);
-  } finally {
-    await removeContainer(api, id);
-  }
+  await api.json("POST", "/containers/create", { query: { name: id, platform }, json });
+  const request = { query: { path }, archive: toolkit.archive(), signal, timeoutMs: SLOW_REPLY_MS };
+  await api.json("PUT", `/containers/${id}/archive`, request);
+}
+
+/** For a container that was just reaped: if it was filling a volume, removes that too, unless it became whole. */
+export async function removeUnfinished(api: Api, id: string, signal: AbortSignal): Promise<void> {
+  const pointer = id.startsWith(PREFIX) && (await inspect(api, id, signal))?.Labels?.[TOOLKIT_LABEL];
+  if (pointer && (await inspect(api, pointer, signal))?.Labels?.[FILES_LABEL] !== id) await remove(api, id);
 }
 
 async function listVolumes(api: Api, signal: AbortSignal): Promise<Volume[]> {

@@ -15,6 +15,7 @@ import type { PrivateEngine } from "./private_engine.ts";
 import { workloadOf } from "./workload.ts";
 
 const HOUR_MS = 3_600_000;
+const POINTERS = '{{.Name}} {{.Label "proctor.files"}}';
 
 type Planned = [name: string, { args: string[]; planned: number }];
 
@@ -30,7 +31,10 @@ function leftOn(engine: PrivateEngine): string[] {
     assert.equal(status, 0, stderr);
     return stdout.split("\n").filter(Boolean);
   });
-  return lines.filter((line) => !/^proctor-toolkit-\S+$/.test(line));
+  const kept = engine.docker("volume", "ls", "-f", "label=proctor.files", "--format", POINTERS).stdout.split(
+    /\s/,
+  );
+  return lines.filter((line) => !kept.includes(line));
 }
 
 export async function endure(

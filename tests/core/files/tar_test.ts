@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
+import { randomBytes } from "node:crypto";
 import { packTar, unpackTar } from "../../../core/files/tar.ts";
 
 const file = (path, content = "x") => ({ path, kind: "file", mode: 0o644, content: Buffer.from(content) });
@@ -31,4 +32,11 @@ Deno.test("a path that leaves the archive's folder is refused", async () => {
 Deno.test("an archive that is cut short is an error, not a shorter file", async () => {
   const whole = Buffer.concat(await Array.fromAsync(packTar([file("a", "y".repeat(5000))])));
   await assert.rejects(unpacked([whole.subarray(0, 2000)]));
+});
+
+Deno.test("an archive hands on a large file in pieces", async () => {
+  const content = randomBytes(5 * 2 ** 20 + 513);
+  const pieces = await Array.fromAsync(packTar([file("large", content)]));
+  assert.ok(pieces.every(({ length }) => length <= 2 ** 20));
+  assert.ok(Buffer.concat(pieces).subarray(512, 512 + content.length).equals(content));
 });
