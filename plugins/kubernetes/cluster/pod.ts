@@ -117,6 +117,8 @@ export class Pod implements Follower {
   /** Asks the server itself, since the watch may be behind, and throws if the pod is of no more use. */
   async requireSound(): Promise<void> {
     const state = await this.api.json<V1Pod>("GET", this.path, { signal: this.life }).catch(absent);
+    // Only the watch can still say why a pod went.
+    if (!state) await this.until(() => false, AbortSignal.timeout(LAG_MS)).catch(() => {});
     const trouble = state ? troubleOf(state, this.api.host) : this.#deleted();
     if (trouble) this.#life.abort(trouble);
     this.life.throwIfAborted();

@@ -61,28 +61,40 @@ export class PodWatch {
       for (const [name, follower] of this.#followers) {
         if (pods.has(name) || follower.existedAt < askedAt) follower.seen(pods.get(name));
       }
-      await this.#watch(list.metadata!.resourceVersion!, signal);
-      await sleep(REST_MS, undefined, { signal });
+      for (
+        let version = list.metadata!.resourceVersion;
+        version;
+        await sleep(REST_MS, undefined, { signal })
+      ) {
+        version = await this.#watch(version, signal);
+      }
     }
   }
 
-  /** Returns when the watch ends, for whatever reason. The list that follows makes up for what it missed. */
-  async #watch(resourceVersion: string, stop: AbortSignal): Promise<void> {
+  /** Returns the version to go on from, so that no pod's last state is missed, unless the server has forgotten it. */
+  async #watch(resourceVersion: string, stop: AbortSignal): Promise<string | undefined> {
     const query = { ...this.selector, watch: "true", resourceVersion, timeoutSeconds: String(WATCH_SECONDS) };
     const signal = AbortSignal.any([stop, AbortSignal.timeout(WATCH_SECONDS * 1000 + SPARE_MS)]);
+    const input = await this.api.stream(this.api.pathOf("pods"), { query, signal }).catch((error) => {
+      if (refused(error, 403)) throw error;
+    });
+    if (!input) return undefined;
+    const lines = createInterface({ input });
+    input.on("close", () => lines.close());
     try {
-      const input = await this.api.stream(this.api.pathOf("pods"), { query, signal });
-      const lines = createInterface({ input });
-      input.on("close", () => lines.close());
       for await (const line of lines) {
         const { type, object } = JSON.parse(line) as { type: string; object: V1Pod };
-        const follower = this.#followers.get(object.metadata?.name ?? "");
-        // A pod's last state says why it went.
+        if (type === "ERROR") return undefined;
+        resourceVersion = object.metadata!.resourceVersion!;
+        const follower = this.#followers.get(object.metadata!.name!);
         follower?.seen(object);
         if (type === "DELETED") follower?.seen(undefined);
       }
-    } catch (error) {
-      if (refused(error, 403)) throw error;
+    } catch {
+      // The connection broke, perhaps within a line.
+    } finally {
+      input.destroy();
     }
+    return resourceVersion;
   }
 }
