@@ -1,15 +1,13 @@
 /** Makes a task's services ready to start: their images, their variables and their files. */
 import { Fault } from "../../fault.ts";
-import { entriesOf, entryOf, type FileSet, hashOfSet } from "../../files/file_set.ts";
+import { entriesOf, entryOf, type FileSet, hashOfSet, subfolder } from "../../files/file_set.ts";
 import { packTar } from "../../files/tar.ts";
 import type { ImageSource, Project, Service } from "../../plugin.ts";
 import { shellWords } from "../../shell_words.ts";
 import { interpolate, type Variables } from "../../task/interpolation.ts";
 import type { ServiceImage, TaskService, TaskServices } from "../../task/services.ts";
 import type { Backend } from "../sandbox/backend.ts";
-
-/** Fixed, so that equal files give an equal context. */
-const FILE_TIME = new Date("2000-01-01");
+import { CONTEXT_TIME } from "./file_times.ts";
 
 /** `taskEnv` is the task's own `[environment].env`, which Harbor also hands to Compose. */
 export async function prepareProject(
@@ -28,7 +26,7 @@ export async function prepareProject(
     project.services[name] = { ...ready, image: image?.id };
   }
   for (const [name, { folder }] of Object.entries(volumes)) {
-    project.volumes[name] = folder ? { files: () => packTar(entriesOf(inside(support, folder))) } : {};
+    project.volumes[name] = folder ? { files: () => packTar(entriesOf(subfolder(support, folder))) } : {};
   }
   return project;
 }
@@ -57,15 +55,6 @@ function fillerFor(
     }
     return value;
   });
-}
-
-function inside(set: FileSet, folder: string): FileSet {
-  const files = [...set.files.values()].filter(({ path }) => path.startsWith(`${folder}/`))
-    .map((file) => ({ ...file, path: file.path.slice(folder.length + 1) }));
-  return {
-    files: new Map(files.map((file) => [file.path, file])),
-    read: (path) => set.read(`${folder}/${path}`),
-  };
 }
 
 /** Fills in the variables of one service. */
@@ -105,10 +94,10 @@ class Filler implements Variables {
   image(image: ServiceImage, support: FileSet): ImageSource {
     const { platform } = image;
     if ("ref" in image) return { ref: interpolate(image.ref, this), platform };
-    const context = inside(support, image.context);
+    const context = subfolder(support, image.context);
     return {
       dockerfile: image.dockerfile,
-      context: () => packTar(entriesOf(context), FILE_TIME),
+      context: () => packTar(entriesOf(context), CONTEXT_TIME),
       hash: hashOfSet(context),
       platform,
       timeoutSeconds: image.timeout_seconds,
