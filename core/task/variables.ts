@@ -4,6 +4,9 @@ import type { Task } from "./task.ts";
 
 type HostVariables = Readonly<Record<string, string | undefined>>;
 
+/** Whether a host variable that a task asks for must be kept out of all output. */
+export const namesSecret = (name: string): boolean => /KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL/i.test(name);
+
 export function templateOf(value: string): { name: string; fallback?: string } | undefined {
   const [, name, fallback] = /^\$\{([^}:]+)(?::-(.*))?\}$/.exec(value) ?? [];
   return name === undefined ? undefined : { name, fallback };
