@@ -69,19 +69,10 @@ export class Engine {
       await solver?.preflight?.(setting);
       if (solver && usesGateway(solver, setting)) (await this.ports.gateway()).preflight(setting.model!);
     }
-    for (
-      const users of Map.groupBy(
-        parties,
-        ({ backend }) => sortedJson([backend?.name ?? null, backend?.options ?? null]),
-      ).values()
-    ) {
-      if (users[0].backend) {
-        await preflightBackend(
-          users[0].backend,
-          users.flatMap(({ tasks }) => tasks),
-          signal,
-        );
-      }
+    const placeOf = ({ backend }: Party) => sortedJson([backend?.name ?? null, backend?.options ?? null]);
+    for (const users of Map.groupBy(parties, placeOf).values()) {
+      const { backend } = users[0];
+      if (backend) await preflightBackend(backend, users.flatMap(({ tasks }) => tasks), signal);
     }
   }
 
@@ -122,30 +113,24 @@ export class Engine {
   }
 
   /** Prepares one task outside a run. */
-  async prepare(
-    task: Task,
-    { sandbox = DEFAULT_SANDBOX, options = {}, signal }: PrepareOptions,
-  ): Promise<PreparedTask> {
+  async prepare(task: Task, options: PrepareOptions): Promise<PreparedTask> {
     const { refusal } = task.spec;
     if (refusal) throw new Fault(refusal.code, refusal.message);
-    const resolved = await resolveSandbox(this.ports, sandbox, options);
-    const backend = new Backend(resolved.provided, resolved.options, this.ports);
+    const backend = await this.#backend(options);
     checkTask(task, backend);
-    await preflightBackend(backend, [task], signal);
-    return prepareTask(task, backend, this.#scope(signal));
+    await preflightBackend(backend, [task], options.signal);
+    return prepareTask(task, backend, this.#scope(options.signal));
   }
 
   /** Keeps tasks that are prepared one after another, outside a run, within a budget of disk. */
-  rota(
-    tasks: Task[],
-    { sandbox = DEFAULT_SANDBOX, options = {}, signal }: PrepareOptions,
-    disk: DiskOptions,
-  ): ImageRota {
-    const backends = async () => {
-      const resolved = await resolveSandbox(this.ports, sandbox, options);
-      return [new Backend(resolved.provided, resolved.options, this.ports)];
-    };
-    return new ImageRota(this.ports, tasks.map((task) => ({ task, backends })), disk, signal);
+  rota(tasks: Task[], options: PrepareOptions, disk: DiskOptions): ImageRota {
+    const backends = async () => [await this.#backend(options)];
+    return new ImageRota(this.ports, tasks.map((task) => ({ task, backends })), disk, options.signal);
+  }
+
+  async #backend({ sandbox = DEFAULT_SANDBOX, options = {} }: PrepareOptions): Promise<Backend> {
+    const resolved = await resolveSandbox(this.ports, sandbox, options);
+    return new Backend(resolved.provided, resolved.options, this.ports);
   }
 
   /** Waits for the sandboxes that are still being removed. The process must not exit before. */
