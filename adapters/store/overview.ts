@@ -1,6 +1,6 @@
 import type { AttemptRecord, Bucket, Flag, GradedTest, PhaseRecord, Verdict } from "../../core/record.ts";
 import { summarise, type Summary } from "../../core/statistics/summary.ts";
-import { rewardsOf } from "../../core/statistics/tally.ts";
+import { type Counts, noCounts, rewardsOf } from "../../core/statistics/tally.ts";
 import type { Configuration } from "../../core/task/plan.ts";
 import { lastLines, plural } from "../../core/text.ts";
 import { listedCost } from "../../core/trajectory/cost.ts";
@@ -11,8 +11,6 @@ export const STOPS: Record<string, string> = {
   timed_out: "timed out",
   limit: "reached a limit",
 };
-
-export type Counts = Record<Verdict, number>;
 
 /** An attempt as `run`, `resume` and `regrade` list it. */
 export interface AttemptBrief {
@@ -58,7 +56,7 @@ export interface Overview<Attempt> {
 }
 
 export function countVerdicts(attempts: Iterable<{ verdict: Verdict }>): Counts {
-  const counts = { resolved: 0, unresolved: 0, error: 0, ungraded: 0 };
+  const counts = noCounts();
   for (const { verdict } of attempts) counts[verdict]++;
   return counts;
 }

@@ -1,7 +1,7 @@
 /** What a run is doing at this moment, worked out from its events. The terminal and the viewer both show it. */
 import type { TrajectoryEvent } from "../plugin.ts";
-import type { Verdict } from "../record.ts";
 import { sum } from "../statistics/estimates.ts";
+import { type Counts, noCounts } from "../statistics/tally.ts";
 import { costOf, listedCost, roundUsd } from "../trajectory/cost.ts";
 import { totalTokens } from "../trajectory/usage.ts";
 import type { EngineEvent } from "./events.ts";
@@ -37,7 +37,7 @@ export interface InFlight extends AttemptName, Spent {
 }
 
 export interface Snapshot extends Spent {
-  counts: Record<Verdict, number>;
+  counts: Counts;
   /** By their codes. */
   errors: Record<string, number>;
   /** Null until an attempt has ended. */
@@ -49,7 +49,7 @@ const LONGEST_LINE = 160;
 const NOTHING: Spent = { tokens: 0, usd: 0, unpriced: false };
 
 export class Activity {
-  readonly #counts = { resolved: 0, unresolved: 0, error: 0, ungraded: 0 };
+  readonly #counts = noCounts();
   readonly #errors = new Map<string, number>();
   readonly #running = new Map<string, InFlight>();
   /** By the attempts that are no longer in flight, and by earlier invocations. */

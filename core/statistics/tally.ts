@@ -58,7 +58,7 @@ export function rewardsOf(
   return rewards ?? (verdict === "error" ? undefined : check?.rewards);
 }
 
-function noCounts(): Counts {
+export function noCounts(): Counts {
   return { resolved: 0, unresolved: 0, error: 0, ungraded: 0 };
 }
 

@@ -1,8 +1,9 @@
 import { join, resolve } from "node:path";
 import type { Bucket, GradedTest, PhaseRecord, Verdict } from "../../../core/record.ts";
+import type { Counts } from "../../../core/statistics/tally.ts";
 import { isAlive } from "../../host/process.ts";
 import { attemptPath } from "../layout.ts";
-import type { AttemptDetail, Counts } from "../overview.ts";
+import type { AttemptDetail } from "../overview.ts";
 import type { Settings } from "../plan_file.ts";
 import { select, type Value } from "../sqlite.ts";
 import type { Audit } from "./database.ts";
