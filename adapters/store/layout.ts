@@ -1,5 +1,6 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
+import { PATCH, TRAJECTORY } from "../../core/engine/ports.ts";
 
 /** The names inside a run root. */
 export const PLAN_FILE = "plan.json";
@@ -16,9 +17,9 @@ export const STAGING_DIR = "staging";
 export const REPLACED_DIR = "replaced";
 
 /** The names inside an attempt's folder. */
-export const PATCH_FILE = "solver.diff";
+export const PATCH_FILE = PATCH;
 export const LOGS_DIR = "agent";
-export const TRAJECTORY_FILE = `${LOGS_DIR}/trajectory.jsonl`;
+export const TRAJECTORY_FILE = TRAJECTORY;
 
 export function isRunRoot(path: string): boolean {
   return existsSync(join(path, PLAN_FILE));

@@ -4,10 +4,8 @@ import { jsonDocument, sha256 } from "../json.ts";
 import type { AttemptRecord, CaptureRecord, SolverRecord } from "../record.ts";
 import type { Secrets } from "../redaction/secrets.ts";
 import { decode } from "../text.ts";
-import { CHECKPOINT, type Staging } from "./ports.ts";
+import { CHECKPOINT, PATCH, type Staging } from "./ports.ts";
 import type { Capture } from "./solve/capture.ts";
-
-const PATCH = "solver.diff";
 
 /** When an attempt began, and what it has used and been through so far. */
 export type History = Pick<AttemptRecord, "sandboxes" | "phases" | "plugins" | "started_at">;

@@ -137,10 +137,11 @@ export interface RunStore {
   stage(attempt: PlannedAttempt): Promise<Staging>;
 }
 
+export const PATCH = "solver.diff";
 export const TRAJECTORY = "agent/trajectory.jsonl";
 /** Written last of the solver's files. */
 export const CHECKPOINT = "solved.json";
-export const SOLVER_FILES: readonly string[] = [CHECKPOINT, "solver.diff", "agent"];
+export const SOLVER_FILES: readonly string[] = [CHECKPOINT, PATCH, "agent"];
 
 export interface Staging {
   /** Atomic for {@link CHECKPOINT}, which also makes the files before it durable. Makes missing folders. */
