@@ -62,7 +62,7 @@ export function readUnifiedHunks(lines: Lines, inGit: boolean): Hunk[] {
     const miscounted = takeSurplus(lines, first, before);
     const body = lines.text.slice(from, lines.at) + lost;
     if (!/(?:^|\n)[-+]/.test(body)) throw lines.rejection("starts a hunk that changes nothing", line);
-    hunks.push({ line, start: startOf(first, body), body, miscounted, padded: lost !== "" });
+    hunks.push({ start: startOf(first, body), body, miscounted, padded: lost !== "" });
     while (lines.sign === "\n" || lines.sign === " ") lines.skip();
   }
   return hunks;
@@ -89,7 +89,6 @@ function readSide(lines: Lines, header: RegExp, row: RegExp): { first: number; r
 export function readContextHunks(lines: Lines): Hunk[] {
   const hunks: Hunk[] = [];
   while (lines.match(/\*{15}/y)) {
-    const line = lines.number;
     lines.skip();
     const old = readSide(lines, /\*\*\* (\d+)(?:,(\d+))? \*{4}/y, /[-! ] /y);
     const { rows } = readSide(lines, /--- (\d+)(?:,(\d+))? -{4}/y, /[+! ] /y);
@@ -99,7 +98,7 @@ export function readContextHunks(lines: Lines): Hunk[] {
       while (j < rows.length && rows[j][0] !== " ") body += `+${rows[j++].slice(1)}`;
       body += old.rows[i] ?? rows[j] ?? "";
     }
-    hunks.push({ line, start: startOf(old.first, body), body, miscounted: false });
+    hunks.push({ start: startOf(old.first, body), body, miscounted: false });
   }
   return hunks;
 }

@@ -4,8 +4,6 @@
 export class Rejection extends Error {}
 
 export interface Hunk {
-  /** Where its header is in the patch. */
-  line: number;
   /** How many lines of the file come before it, according to its header. */
   start: number;
   /** Its lines, each with its sign and its line feed. */
