@@ -1,3 +1,5 @@
+import { Buffer } from "node:buffer";
+
 const decoder = new TextDecoder();
 const encoder = new TextEncoder();
 
@@ -8,6 +10,11 @@ export function decode(bytes: Uint8Array): string {
 
 export function encode(content: string | Uint8Array): Uint8Array {
   return typeof content === "string" ? encoder.encode(content) : content;
+}
+
+/** A view of the same memory, where `Buffer.from(bytes)` would copy it. */
+export function bufferOf(bytes: Uint8Array): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
 export function lastLines(text: string, count: number): string {

@@ -1,11 +1,10 @@
 /** What saving or printing does to a patch as a whole. */
 // deno-lint-ignore-file no-control-regex
-import { Buffer } from "node:buffer";
+import { bufferOf } from "../../core/text.ts";
 
 /** The patch as latin1 text, without a BOM, with LF for CRLF or CR throughout, and with a last line feed. */
 export function restored(patch: Uint8Array): string {
-  let text = Buffer.from(patch.buffer, patch.byteOffset, patch.length).toString("latin1")
-    .replace(/^\xef\xbb\xbf/, "");
+  let text = bufferOf(patch).toString("latin1").replace(/^\xef\xbb\xbf/, "");
   const header = /(?:^|\n)(?:diff --git|---) [^\n]*/.exec(text)?.[0];
   if (text.lastIndexOf("\n", text.length - 2) < 0) text = text.replace(/\r\n?/g, "\n");
   else if (header?.endsWith("\r")) text = text.replace(/\r(\n|$)/g, "\n");

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { extract, pack } from "tar-stream";
 import { Fault } from "../fault.ts";
 import type { Bytes } from "../plugin.ts";
-import { encode } from "../text.ts";
+import { bufferOf, encode } from "../text.ts";
 import { type FileEntry, isInsidePath } from "./file_set.ts";
 
 /** The time that Bun takes to write one chunk to a socket grows with the square of its size. */
@@ -30,10 +30,10 @@ export async function* packTar(entries: Entries<FileEntry | FolderEntry>, times:
         const done = (error?: Error | null) => error ? reject(error) : resolve();
         if (entry.kind === "folder") archive.entry({ ...header, type: "directory" }, done);
         else if (entry.kind === "file") archive.entry(header, bufferOf(entry.content), done);
-        else {archive.entry(
-            { ...header, type: "symlink", linkname: bufferOf(entry.content).toString() },
-            done,
-          );}
+        else {
+          const linkname = bufferOf(entry.content).toString();
+          archive.entry({ ...header, type: "symlink", linkname }, done);
+        }
       });
     }
     archive.finalize();
@@ -42,10 +42,6 @@ export async function* packTar(entries: Entries<FileEntry | FolderEntry>, times:
   for await (const chunk of archive as AsyncIterable<Uint8Array>) {
     for (let at = 0; at < chunk.length; at += PIECE_BYTES) yield chunk.subarray(at, at + PIECE_BYTES);
   }
-}
-
-function bufferOf(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
 export interface Member {

@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { bufferOf } from "../text.ts";
 
 export const REDACTED = "[REDACTED]";
 /** Shorter values are placeholders such as `none` or `ollama`; removing them would damage ordinary text. */
@@ -42,7 +43,7 @@ export class Secrets {
 
   /** Leaves all other bytes as they are, valid UTF-8 or not. */
   bytes(bytes: Uint8Array): Uint8Array {
-    let rest = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+    let rest = bufferOf(bytes);
     for (const secret of this.#spellings) {
       if (!rest.includes(secret)) continue;
       const needle = Buffer.from(secret).toString("latin1");
@@ -57,7 +58,7 @@ export class Secrets {
     return {
       push: (chunk) => {
         const joined = held.length ? Buffer.concat([held, chunk]) : chunk;
-        const cut = this.#safeCut(Buffer.from(joined.buffer, joined.byteOffset, joined.length));
+        const cut = this.#safeCut(bufferOf(joined));
         held = Uint8Array.from(joined.subarray(cut));
         if (cut) write(this.bytes(joined.subarray(0, cut)));
       },

@@ -1,10 +1,9 @@
 /** Works out what changed in a workspace. Nothing here asks the sandbox's git; contents are compared on the host. */
-import { Buffer } from "node:buffer";
 import { Fault } from "../../fault.ts";
 import { type Changes, type FileEntry, type FileSet, sameAs } from "../../files/file_set.ts";
 import { FILE_LIMITS } from "../../files/limits.ts";
 import { type Member, unpackTar } from "../../files/tar.ts";
-import { decode } from "../../text.ts";
+import { bufferOf, decode } from "../../text.ts";
 import { leftOutArea } from "./left_out.ts";
 import type { PathNote } from "../../record.ts";
 import type { SandboxWorkspace } from "./workspace.ts";
@@ -143,7 +142,7 @@ async function byListing(
 }
 
 async function* only(bytes: Uint8Array): AsyncGenerator<Uint8Array> {
-  yield Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  yield bufferOf(bytes);
 }
 
 /** `before` is the listing of the workspace when it held `base`. */

@@ -1,6 +1,6 @@
 /** How the harnesses apply a prediction. proctor's own way accepts more, and never cuts a hunk. */
-import { Buffer } from "node:buffer";
 import type { OfficialRule } from "../../task/task.ts";
+import { bufferOf } from "../../text.ts";
 
 /** Each way starts from a clean tree, and a patch that is in place after they all failed counts too. */
 const SWE_BENCH = `
@@ -20,7 +20,7 @@ export const APPLYING: Partial<Record<OfficialRule, string>> = {
 
 /** Less what `git apply` does not read: leading blank lines, the ids of blobs and the heading of a hunk. */
 function gistOf(patch: Uint8Array): string {
-  return Buffer.from(patch.buffer, patch.byteOffset, patch.length).toString("latin1")
+  return bufferOf(patch).toString("latin1")
     .replace(/^\n+/, "")
     .replace(/\nindex [0-9a-f]+\.\.[0-9a-f]+(?: \d{6})?(?=\n--- )/g, "")
     .replace(/(\n@@ [-+\d, ]+ @@) [^\n]*/g, "$1");
