@@ -6,7 +6,7 @@ import type { PreparedTask } from "../prepare/prepared_task.ts";
 import { rethrowIn } from "../sandbox/backend.ts";
 import { beginStep } from "../solve/begin_step.ts";
 import { capture } from "../solve/capture.ts";
-import { runFix } from "../solve/tools.ts";
+import { nothingHanded, runFix } from "../solve/tools.ts";
 import { verify } from "../verify/check.ts";
 import type { Baseline } from "../verify/finding.ts";
 import type { CheckRun } from "../verify/grade.ts";
@@ -36,8 +36,7 @@ export async function rehearse(
       const begun = await beginStep(step, sandbox);
       const failure = work === "solution" ? mishapOf(await runFix(step, begun.workspace)) : undefined;
       mishap ??= failure;
-      const handed = { skipped: [], unapplied: [], adjusted: [] };
-      const captured = await capture(step, { ...begun, handed }, baseline);
+      const captured = await capture(step, { ...begun, handed: nothingHanded() }, baseline);
       if (!captured.live) sandbox[Symbol.dispose]();
       graded = gradeStep(step.task, baseline, await verify(step, baseline, captured), graded);
       if (graded.fault || graded.cutShort) break;

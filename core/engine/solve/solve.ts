@@ -10,7 +10,7 @@ import { beginStep, type Begun } from "./begin_step.ts";
 import { equip, type Layer } from "./equip.ts";
 import { handMaterials } from "./materials.ts";
 import { joinTurns, turnAtStep } from "./steps.ts";
-import { type Handed, oracleOf, patcher } from "./tools.ts";
+import { type Handed, nothingHanded, oracleOf, patcher } from "./tools.ts";
 import { takeTurn, type Tools, type Turn, type TurnEnd } from "./turn.ts";
 
 /** A turn that is over. Its sandbox, if it had one, is still there to be captured. */
@@ -36,7 +36,7 @@ export async function solve(
   const versions = layer?.versions ?? await equip(prepared, workspace, solver, setting);
   const changed = spec.capture === "patch" ? await prepared.watch(workspace, layer?.image) : undefined;
   const materials = await handMaterials(attempt.cell, workspace);
-  const handed: Handed = { skipped: [], unapplied: [], adjusted: [] };
+  const handed = nothingHanded();
   const { record, failure } = await takeTurn(turn, (deadline, signal) => {
     const sandbox = workspace.until(deadline, signal);
     const applyPatch = patcher(prepared, sandbox, handed);
@@ -70,7 +70,7 @@ const NO_WORKSPACE: Workspace = {
 
 /** The turn of a solver that needs no sandbox. Its patches are applied to the starting state on the host. */
 async function solveByPatch(prepared: PreparedTask, turn: Turn): Promise<Solved> {
-  const handed: Handed = { skipped: [], unapplied: [], adjusted: [] };
+  const handed = nothingHanded();
   const changes: Changes = new Map();
   const lay = (_: FileSet, more: Changes) =>
     Promise.resolve(more.forEach((to, path) => changes.set(path, to)));

@@ -22,6 +22,8 @@ export interface Handed extends PatchNotes {
   skipped: string[];
 }
 
+export const nothingHanded = (): Handed => ({ skipped: [], unapplied: [], adjusted: [] });
+
 /** Where a patch's changes go: a sandbox, or only a list of them. */
 export type Patchable = Pick<SandboxWorkspace, "readEntry" | "lay">;
 
@@ -132,5 +134,5 @@ export function oracleOf(
 export function runFix(prepared: PreparedTask, workspace: SandboxWorkspace): Promise<SolveResult> {
   const deadline = Date.now() + prepared.task.spec.solver.timeout_seconds * 1000;
   const timed = workspace.until(deadline, workspace.signal);
-  return applyFix(prepared, timed, patcher(prepared, timed, { skipped: [], unapplied: [], adjusted: [] }));
+  return applyFix(prepared, timed, patcher(prepared, timed, nothingHanded()));
 }
