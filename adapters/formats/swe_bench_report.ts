@@ -1,5 +1,5 @@
 /** The report files of `swebench` 5.0.2, so that scripts which read them keep working. */
-import { PARSER_CRASHES } from "../../core/grading/official/rule.ts";
+import { PARSER_CRASHES, START_MARKER } from "../../core/grading/official/rule.ts";
 import type { AttemptRecord, CheckRecord, OfficialGrade } from "../../core/record.ts";
 import { byCodePoint } from "../../core/text.ts";
 
@@ -14,7 +14,6 @@ const SIGNATURES: [reason: string, pattern: RegExp][] = [
   ["no_tests_collected", /no tests ran|collected 0 items/],
 ];
 const OF_ENVIRONMENT = SIGNATURES.slice(0, 5).map(([reason]) => reason);
-const START = ">>>>> Start Test Output";
 
 /** One instance, as the harness would have ended it. */
 export interface Instance {
@@ -27,7 +26,7 @@ export interface Instance {
 
 /** proctor cuts the set-up steps off from the network on purpose, so what they print says nothing of a failure. */
 function failureIn(log: string): string | undefined {
-  const output = log.slice(Math.max(0, log.indexOf(START)));
+  const output = log.slice(Math.max(0, log.indexOf(START_MARKER)));
   return SIGNATURES.find(([, pattern]) => pattern.test(output))?.[0];
 }
 

@@ -7,7 +7,7 @@ import type { GuardedTask } from "./guarded_task.ts";
 import { declarationsIn } from "./languages/declarations.ts";
 import { findTests, languageOf, type Source, sourceOf, textIn } from "./languages/mod.ts";
 import { edited, replacement } from "./languages/syntax.ts";
-import { mentions, testSide } from "./sides.ts";
+import { mentions, testSide, type Text } from "./sides.ts";
 
 /** Whether all that the solver did to this file was to follow the new names that it gave in `sources`. */
 export async function onlyFollowsRenames(
@@ -92,7 +92,7 @@ export async function withoutStaleTests(
 }
 
 /** In Go the files of a folder share their names, and elsewhere a file is imported by its own. */
-function dependsOn({ path, text }: { path: string; text: string }, source: Source): boolean {
+function dependsOn({ path, text }: Text, source: Source): boolean {
   if (!source.path.endsWith(".go")) return mentions(text, posix.parse(source.path).name);
   const shared = declarationsIn(source.root).filter(({ node }) => node.type !== "field_declaration");
   return posix.dirname(path) === posix.dirname(source.path) &&

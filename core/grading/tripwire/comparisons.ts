@@ -103,7 +103,7 @@ function inCall({ name, callee, args: given, receiver }: Call, helpers?: Set<str
     );
   }
   if (args.length < 2) return [];
-  if (MATCHER.test(name) || /^(toBeCloseTo|closeTo)$/.test(name)) return expectedOf(args.slice(0, 1), false);
+  if (MATCHER.test(name) || name === "closeTo") return expectedOf(args.slice(0, 1), false);
   // JUnit, testify and go-cmp take the expected value first.
   const expectedFirst = /^(assert\w*Equals|Equal\w*|Diff)$/.test(name);
   if (EQUALITY.test(name)) return expectedOf(expectedFirst ? args.slice(0, 2) : [args[1], args[0]], anyType);

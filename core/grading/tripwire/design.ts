@@ -5,7 +5,7 @@ import type { TestsCheck } from "../../task/task.ts";
 import { calledForEffect, helpersAmong } from "../languages/checking.ts";
 import type { Fresh } from "../languages/language.ts";
 import { type DeclaredTest, findTests, languageOf, textIn } from "../languages/mod.ts";
-import type { Parse } from "../languages/syntax.ts";
+import type { Parse, Span } from "../languages/syntax.ts";
 import { looksLikeTest } from "../test_files.ts";
 import { comparisonsIn } from "./comparisons.ts";
 import { bareTests, twinOf } from "./copies.ts";
@@ -131,7 +131,7 @@ export class Designer {
   #planting(
     kind: Planting["kind"],
     test: DeclaredTest,
-    { start, end }: { start: number; end: number },
+    { start, end }: Span,
     ahead: boolean,
     copy: string,
   ): Planting {
@@ -158,7 +158,7 @@ export class Designer {
 }
 
 /** A test, and those that adjoin it on one side with nothing between that a copy might need. */
-function adjoining(test: DeclaredTest, ahead: boolean): { start: number; end: number }[] {
+function adjoining(test: DeclaredTest, ahead: boolean): Span[] {
   const { language, root } = test.source;
   const written = new Map(language.tests(root).map((each) => [each.node, each]));
   const siblings = test.node.parent!.children.filter(({ type }) => type !== "attribute_item");
