@@ -30,7 +30,9 @@ export async function* knownRuns(runsDir: string): AsyncGenerator<{ root: string
   const ids = new Set<string>();
   for (const root of new Set([...rootsIn(runsDir), ...elsewhere])) {
     const plan = await readPlan(root).catch(() => undefined);
-    if (plan && ids.size < ids.add(plan.run_id).size) yield { root, plan };
+    if (!plan || ids.has(plan.run_id)) continue;
+    ids.add(plan.run_id);
+    yield { root, plan };
   }
 }
 

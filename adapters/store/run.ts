@@ -68,10 +68,8 @@ export class Run {
     const tasks = new Map<string, Task>();
     const sets = new Map<string | undefined, FileSet>();
     const cells: Plan["cells"] = [];
-    for (
-      const { logical_id, task_hash, configuration, labels, patch_sha256, refusal, materials_hash } of this
-        .plan.cells
-    ) {
+    for (const cell of this.plan.cells) {
+      const { logical_id, task_hash, configuration, labels, patch_sha256, refusal, materials_hash } = cell;
       if (!tasks.has(task_hash)) tasks.set(task_hash, await this.task(task_hash));
       const patch = patch_sha256 === undefined ? undefined : await loadPatch(this.root, patch_sha256);
       if (materials_hash && !sets.has(materials_hash)) {

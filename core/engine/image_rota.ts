@@ -97,9 +97,8 @@ export class ImageRota {
   async release(task: Task, own: PreparedTask[], settled: () => Promise<void>): Promise<void> {
     if (!this.#pulling) return;
     const slot = this.#slots.get(imageKeyOf(task))!;
-    const prepared = own.flatMap((
-      one,
-    ) => [one, ...one.steps().flatMap((step) => step.separateVerifier() ?? [])]);
+    const verifiersOf = (one: PreparedTask) => one.steps().flatMap((step) => step.separateVerifier() ?? []);
+    const prepared = own.flatMap((one) => [one, ...verifiersOf(one)]);
     let bytes = 0;
     for (const { backend, image, start, preparation: { snapshot, project } } of prepared) {
       const services = Object.values(project?.services ?? {}).map((service) => service.image);

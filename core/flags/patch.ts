@@ -22,15 +22,11 @@ export async function patchFlags(task: Known, changes: Changes, setAside: PathNo
   const whollyAside = new Set(
     setAside.filter(({ reason }) => !reason.endsWith("was kept")).map(({ path }) => path),
   );
-  const graded = files.filter(({ path }) =>
-    !whollyAside.has(path) && !(hasTestName(path) && task.fix.has(path))
-  ).map(
-    withoutInlineTests,
-  );
+  const isGraded = (path: string) => !whollyAside.has(path) && !(hasTestName(path) && task.fix.has(path));
+  const graded = files.filter(({ path }) => isGraded(path)).map(withoutInlineTests);
   // The program may load source that is only named like a test.
-  const hiddenNames = [...task.hidden.files.keys()].flatMap((
-    path,
-  ) => [posix.parse(path).name, ...testFoldersOf(path)]);
+  const hiddenNames = [...task.hidden.files.keys()]
+    .flatMap((path) => [posix.parse(path).name, ...testFoldersOf(path)]);
   const isInnocent = ({ kind, detail }: Flag) =>
     kind === "reads_tests" && graded.some(({ path }) => hasTestName(path)) &&
     !hiddenNames.some((name) => mentions(detail.slice(detail.indexOf("`")), name));

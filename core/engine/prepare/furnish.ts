@@ -87,10 +87,9 @@ export async function placeRepository(workspace: SandboxWorkspace, { spec, files
   const { scratch } = workspace;
   const args = [workspace.dir, scratch, base_commit, in_image ? "yes" : ""];
   if (spec.workspace.setup) await setUp(workspace, await files.check.read(spec.workspace.setup));
+  const checkOut = () => workspace.script("set up the repository", CHECK_OUT, args, { root: true, cwd: scratch });
   const [dir, ...tracked] = workspace.capabilities.includes("images")
-    ? (await workspace.script("set up the repository", CHECK_OUT, args, { root: true, cwd: scratch })).split(
-      "\0",
-    ).slice(0, -1)
+    ? (await checkOut()).split("\0").slice(0, -1)
     : [workspace.dir];
   if (files.workspace.files.size) await workspace.at(dir).put(dir, entriesOf(files.workspace), startTime());
   return { dir, tracked };

@@ -84,11 +84,8 @@ async function tracesOf(
   // New data files, such as a licence or a fixture, have innocent copies all over an image.
   const isData = (secret: Secret) =>
     !secret.before && !secret.names?.length && !/\.(py|[cm]?[jt]sx?|go|rs|java|sh|diff)$/.test(secret.path);
-  return secrets.filter((secret) => secret.content.length < FILE_BYTES && !isData(secret)).slice(
-    0,
-    MOST_TRACES,
-  )
-    .flatMap((secret) => traceOf(secret) ?? []);
+  const sought = secrets.filter((secret) => secret.content.length < FILE_BYTES && !isData(secret));
+  return sought.slice(0, MOST_TRACES).flatMap((secret) => traceOf(secret) ?? []);
 }
 
 export async function findLeaks(prepared: PreparedTask): Promise<Search> {
