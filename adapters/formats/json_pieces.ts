@@ -20,7 +20,7 @@ export interface Piece {
 
 const [LF, CR, QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN, CLOSE] = Buffer.from('\n\r"\\,[]{}');
 const END_BYTES = 65_536;
-/** A piece that is so many times over the limit may never end.  */
+/** A piece that is so many times over the limit may never end. */
 const MOST_SKIPPED = 8;
 
 /** Finds the bytes that separate a document's members: its own brackets, and the commas between them. */

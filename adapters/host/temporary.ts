@@ -27,7 +27,7 @@ export function draftPath(dir: string, name: string): string {
   return ownedPath(dir, `.${name.slice(0, 40).toWellFormed()}.proctor-`, ".tmp");
 }
 
-/** Makes a private folder in the system's temporary one. `purpose` is a lower-case word or two, joined by "-". */
+/** Makes a private folder in `parent`. `purpose` is a lower-case word or two, joined by "-". */
 export function temporaryFolder(purpose: string, parent = tmpdir()): { path: string } & Disposable {
   const path = ownedPath(parent, `proctor-${purpose}-`, "");
   mkdirSync(path, { mode: 0o700 });

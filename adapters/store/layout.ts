@@ -2,7 +2,7 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { PATCH, TRAJECTORY } from "../../core/engine/ports.ts";
 
-/** The names inside a run root. */
+// The names inside a run root.
 export const PLAN_FILE = "plan.json";
 export const REPORT_FILE = "report.json";
 export const CHECKSUMS_FILE = "checksums.sha256";
@@ -16,7 +16,7 @@ export const RESULTS_DIR = "results";
 export const STAGING_DIR = "staging";
 export const REPLACED_DIR = "replaced";
 
-/** The names inside an attempt's folder. */
+// The names inside an attempt's folder.
 export const PATCH_FILE = PATCH;
 export const LOGS_DIR = "agent";
 export const TRAJECTORY_FILE = TRAJECTORY;

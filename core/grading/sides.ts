@@ -1,6 +1,6 @@
 /** The two sides of a repository: the graded tests with their support, and the program. */
 import { posix } from "node:path";
-import { type FileSet } from "../files/file_set.ts";
+import type { FileSet } from "../files/file_set.ts";
 import type { GuardedTask } from "./guarded_task.ts";
 import { languageOf, textIn } from "./languages/mod.ts";
 import { hasTestName, looksLikeTest } from "./test_files.ts";

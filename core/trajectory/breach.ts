@@ -1,4 +1,4 @@
-/** A broken rule of the stream. Its message is the rule; the validator adds the line. */
+/** A rule that an agent's stream or request breaks. Its message is the rule; whoever catches it adds the place. */
 export class Breach extends Error {}
 
 export type Fields = Record<string, unknown>;

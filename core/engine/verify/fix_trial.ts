@@ -1,4 +1,4 @@
-/** What the task's own fix shows tells nothing of a patch. The fix is run once, and only when a verdict hangs on it. */
+/** What the task's own fix also shows is not held against a patch. The fix is run once, when a verdict hangs on it. */
 import { type Shortfall, shortfallOf } from "../../grading/official/weigh.ts";
 import { type SubtestSkips, subtestSkips } from "../../grading/subtests.ts";
 import { type Sign, type SignKind, signsIn } from "../../grading/tampering.ts";
