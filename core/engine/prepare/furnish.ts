@@ -87,7 +87,8 @@ export async function placeRepository(workspace: SandboxWorkspace, { spec, files
   const { scratch } = workspace;
   const args = [workspace.dir, scratch, base_commit, in_image ? "yes" : ""];
   if (spec.workspace.setup) await setUp(workspace, await files.check.read(spec.workspace.setup));
-  const checkOut = () => workspace.script("set up the repository", CHECK_OUT, args, { root: true, cwd: scratch });
+  const checkOut = () =>
+    workspace.script("set up the repository", CHECK_OUT, args, { root: true, cwd: scratch });
   const [dir, ...tracked] = workspace.capabilities.includes("images")
     ? (await checkOut()).split("\0").slice(0, -1)
     : [workspace.dir];

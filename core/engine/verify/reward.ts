@@ -78,7 +78,7 @@ async function isFileOrLink({ sandbox }: SandboxWorkspace, path: string): Promis
   return false;
 }
 
-/** The solver may have replaced `rm`, so absence is confirmed from outside. Returns the first path that is still there. */
+/** The solver may have replaced `rm`, so absence is confirmed from outside. Returns a path that is still there. */
 async function clear(workspace: SandboxWorkspace, paths: string[]): Promise<string | undefined> {
   await workspace.exec(["/bin/sh", "-c", 'rm -rf -- "$@"', "sh", ...paths], asRoot);
   for (const path of paths) {
