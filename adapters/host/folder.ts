@@ -9,7 +9,7 @@ import { unreadable } from "./files.ts";
 
 export interface FolderOptions {
   /** Leaves out a file, or a folder with all in it. `path` is relative. */
-  skip?(path: string, isFolder: boolean): boolean;
+  skip?(path: string): boolean;
 }
 
 /** A name that is not UTF-8 is listed with U+FFFD in it, and cannot then be found under that name. */
@@ -49,7 +49,7 @@ function* pathsIn(dir: string, prefix: string, options: FolderOptions): Generato
   }
   for (const child of children.sort((a, b) => byCodePoint(a.name, b.name))) {
     const path = prefix + child.name;
-    if (options.skip?.(path, child.isDirectory())) continue;
+    if (options.skip?.(path)) continue;
     if (child.isDirectory()) yield* pathsIn(dir, `${path}/`, options);
     else yield path;
   }
