@@ -10,6 +10,7 @@ import type { Overview } from "./page_data.ts";
 import { caveats, rewardLines, unpairedLines } from "./caveats.ts";
 import { differenceTexts } from "./differences.ts";
 import { officialNotes } from "./official_notes.ts";
+import { createdText } from "./run_text.ts";
 import { summaryGrid } from "./summary_grid.ts";
 import type { Survey, Surveyed } from "./survey.ts";
 
@@ -73,9 +74,7 @@ function heading(runs: Run[], blind: boolean, version: string): { title: string;
     };
   }
   const dated = runs.map((run, index) =>
-    `${runs.length > 1 ? `@${index + 1} ` : ""}${wholeIdOf(run)} of ${
-      run.created_at.slice(0, 16).replace("T", " ")
-    } UTC`
+    `${runs.length > 1 ? `@${index + 1} ` : ""}${wholeIdOf(run)} of ${createdText(run)}`
   );
   return {
     title: [...new Set(runs.map((run) => run.pack.id))].join(", "),

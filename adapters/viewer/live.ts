@@ -1,5 +1,6 @@
 /** A run's activity in the words that the page shows. */
 import { amount, duration } from "../../core/statistics/figures.ts";
+import { shardText } from "../report/run_text.ts";
 import { spentText } from "../report/spent_text.ts";
 import type { Sealed } from "../report/survey.ts";
 import type { StoredActivity } from "../store/activity_file.ts";
@@ -28,7 +29,7 @@ export function flightOf(running: StoredActivity["running"][number]): Flight {
 }
 
 export function liveOf(run: Run, activity: StoredActivity, sealed: Sealed[]) {
-  const { planned, plan: { shard } } = run;
+  const { planned } = run;
   const { left_ms, tokens, budget_usd, running } = activity;
   const causes = sealed.flatMap(({ tags }) =>
     tags.filter((tag) => tag.startsWith("error:")).map((tag) => tag.slice("error:".length))
@@ -42,7 +43,7 @@ export function liveOf(run: Run, activity: StoredActivity, sealed: Sealed[]) {
   ];
   return {
     run: wholeIdOf(run),
-    title: run.id + (shard ? `, shard ${shard.index}/${shard.count}` : ""),
+    title: run.id + shardText(run),
     done: sealed.length,
     planned,
     figures: figures.filter(([figure]) => figure),

@@ -3,6 +3,7 @@ import { Fault } from "../../core/fault.ts";
 import { sha256 } from "../../core/json.ts";
 import { listSome, plural } from "../../core/text.ts";
 import { overviewOf } from "../report/overview.ts";
+import { createdText, shardText } from "../report/run_text.ts";
 import { survey } from "../report/survey.ts";
 import { readActivity } from "../store/activity_file.ts";
 import type { Run } from "../store/run.ts";
@@ -71,9 +72,8 @@ export function routesFor({ named, all, runsDir, version }: Viewed): Map<string,
       folder: runsDir,
       runs: await Promise.all(runs.map(async (run) => ({
         id: run.id,
-        title: (run.plan.label ?? run.pack.id) +
-          (run.plan.shard ? `, shard ${run.plan.shard.index}/${run.plan.shard.count}` : ""),
-        created: `${run.created_at.slice(0, 16).replace("T", " ")} UTC`,
+        title: (run.plan.label ?? run.pack.id) + shardText(run),
+        created: createdText(run),
         configurations: listSome([...new Set(run.plan.cells.map(({ configuration }) => configuration.id))]),
         progress: `${[...run.attemptDirs()].length} of ${plural(run.planned, "attempt")}`,
         isLive: await readActivity(run.root) !== undefined,
