@@ -1,9 +1,8 @@
-import { Fault } from "../../../core/fault.ts";
 import { regressionGate } from "../../../core/statistics/gate.ts";
 import { standingsOf, tallyRun } from "../../report/standings.ts";
 import { openRun } from "../../store/run.ts";
 import { wholeRuns } from "../../store/shards.ts";
-import { whole } from "../options.ts";
+import { usage, whole } from "../options.ts";
 import { defineUseCase } from "../use_case.ts";
 
 export const useCase = defineUseCase({
@@ -46,7 +45,7 @@ export const useCase = defineUseCase({
   readOnly: true,
   async run(options, context) {
     if (options.baseline !== undefined && options.baseline === options.candidate) {
-      throw new Fault("usage", "--baseline and --candidate are the same; name two configurations");
+      throw usage("--baseline and --candidate are the same; name two configurations");
     }
     const parts = await Array.fromAsync(
       options.runs,

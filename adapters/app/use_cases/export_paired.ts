@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { relative, resolve } from "node:path";
-import { Fault } from "../../../core/fault.ts";
 import { pairedCsv } from "../../mogil/paired_csv.ts";
 import { writeAtomic } from "../../host/files.ts";
+import { usage } from "../options.ts";
 import { asUnmet } from "../unmet.ts";
 import { defineUseCase } from "../use_case.ts";
 
@@ -28,7 +28,7 @@ export const useCase = defineUseCase({
   },
   readOnly: true,
   async run({ candidateA: a, candidateB: b, includeFailures = false, ...options }, context) {
-    if (a === b) throw new Fault("usage", `both candidates are ${a}; name two different configurations`);
+    if (a === b) throw usage(`both candidates are ${a}; name two different configurations`);
     const { root, csv, rows, skipped } = await pairedCsv(options.run, context.runsDir, {
       a,
       b,
@@ -36,10 +36,7 @@ export const useCase = defineUseCase({
     }).catch(asUnmet);
     const output = resolve(options.output);
     if (RUN_FILE.test(relative(root, output)) || statSync(output, { throwIfNoEntry: false })?.isDirectory()) {
-      throw new Fault(
-        "usage",
-        `${output} is a folder or a place of the run's own files; give --output a .csv file`,
-      );
+      throw usage(`${output} is a folder or a place of the run's own files; give --output a .csv file`);
     }
     await writeAtomic(output, csv, { mode: 0o600 });
     return { output, cases: rows.length, skipped };

@@ -1,9 +1,9 @@
-import { Fault, messageOf } from "../../../core/fault.ts";
+import { messageOf } from "../../../core/fault.ts";
 import { plural } from "../../../core/text.ts";
 import { readAudit } from "../../store/audit/database.ts";
 import { type AuditedRun, listRuns } from "../../store/audit/queries.ts";
 import { rootsIn } from "../../store/roots.ts";
-import { whole } from "../options.ts";
+import { usage, whole } from "../options.ts";
 import { type Context, defineUseCase } from "../use_case.ts";
 
 /** Times without an offset are UTC, like those shown. A date stands for the given time of that day. */
@@ -14,7 +14,7 @@ function instant(flag: string, text: string | undefined, timeOfDay: string): str
   const date = new Date(`${day}T${time}${offset}`);
   // A day past the end of its month would roll over.
   if (date.toJSON() && new Date(day).toJSON().startsWith(day)) return date.toJSON();
-  throw new Fault("usage", `${flag} ${text} is not a date; write it like 2026-03-01 or 2026-03-01T14:30`);
+  throw usage(`${flag} ${text} is not a date; write it like 2026-03-01 or 2026-03-01T14:30`);
 }
 
 async function reindex(context: Context): Promise<void> {

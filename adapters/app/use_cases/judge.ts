@@ -1,11 +1,10 @@
-import { Fault } from "../../../core/fault.ts";
 import { Judge, type Judged } from "../../judge/judge.ts";
 import { meanScores, MODEL_LABELLED } from "../../judge/judgements.ts";
 import { openModel } from "../../gateway/ask.ts";
 import { readRubric } from "../../judge/rubric.ts";
 import { openRun } from "../../store/run.ts";
 import { modelIn } from "../run/configurations.ts";
-import { whole } from "../options.ts";
+import { usage, whole } from "../options.ts";
 import { RUN_ARGUMENT } from "../shared_options.ts";
 import { defineUseCase } from "../use_case.ts";
 
@@ -49,7 +48,7 @@ export const useCase = defineUseCase({
     const rubric = await readRubric(options.rubric);
     const model = options.model ?? context.env.PROCTOR_JUDGE_MODEL?.trim();
     if (!model) {
-      throw new Fault("usage", "no judge is named; give --model PROVIDER/NAME, or set PROCTOR_JUDGE_MODEL");
+      throw usage("no judge is named; give --model PROVIDER/NAME, or set PROCTOR_JUDGE_MODEL");
     }
     const ask = await openModel(modelIn(model), context.host, {
       timeoutSeconds: options.timeout,

@@ -4,6 +4,7 @@ import { Fault } from "../../../core/fault.ts";
 import { writeAtomic } from "../../host/files.ts";
 import { scaffold } from "../../plugins/scaffold.ts";
 import { NAME } from "../../plugins/shape.ts";
+import { usage } from "../options.ts";
 import { defineUseCase } from "../use_case.ts";
 
 export const useCase = defineUseCase({
@@ -20,15 +21,12 @@ export const useCase = defineUseCase({
   readOnly: true,
   async run({ kind, dir: given }, context) {
     if (kind !== "solver" && kind !== "sandbox") {
-      throw new Fault("usage", `there is no template for a "${kind}"; choose solver or sandbox`);
+      throw usage(`there is no template for a "${kind}"; choose solver or sandbox`);
     }
     const dir = resolve(given);
     const name = basename(dir).replace(/[^\w.-]+/g, "-").replace(/^[_.-]+|-+$/g, "");
     if (!NAME.test(name)) {
-      throw new Fault(
-        "usage",
-        `${given} gives no name for a plugin; use up to 64 letters, digits and dashes`,
-      );
+      throw usage(`${given} gives no name for a plugin; use up to 64 letters, digits and dashes`);
     }
     if (existsSync(dir) && !(statSync(dir).isDirectory() && readdirSync(dir).length === 0)) {
       throw new Fault("exists", `${given} exists and is not an empty folder; choose another`);

@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { Fault } from "../../../core/fault.ts";
 import { writeReport } from "../../report/report.ts";
 import { openRun, type Run } from "../../store/run.ts";
+import { usage } from "../options.ts";
 import { defineUseCase } from "../use_case.ts";
 
 export const useCase = defineUseCase({
@@ -36,7 +36,7 @@ export const useCase = defineUseCase({
       ? resolve(runs[0].root, blind ? "report-blind.html" : "report.html")
       : resolve(output);
     if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) {
-      throw new Fault("usage", `${path} is not a regular file; give --output a name such as report.html`);
+      throw usage(`${path} is not a regular file; give --output a name such as report.html`);
     }
     const written = await writeReport(runs, path, {
       blind,

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { Fault } from "../../../core/fault.ts";
 import { configurationsSchema } from "../../configurations/schema.ts";
 import { bundleSchema } from "../../tasks/bundle/schema.ts";
 import { packSchema } from "../../tasks/pack/schema.ts";
+import { usage } from "../options.ts";
 import { defineUseCase } from "../use_case.ts";
 
 const FORMATS = new Map<string, [title: string, schema: z.core.$ZodType]>([
@@ -13,7 +13,7 @@ const FORMATS = new Map<string, [title: string, schema: z.core.$ZodType]>([
 
 export function jsonSchemaOf(format: string): object {
   const found = FORMATS.get(format);
-  if (!found) throw new Fault("usage", `there is no format "${format}"; choose task, pack or configurations`);
+  if (!found) throw usage(`there is no format "${format}"; choose task, pack or configurations`);
   return { title: found[0], ...z.toJSONSchema(found[1], { io: "input" }) };
 }
 

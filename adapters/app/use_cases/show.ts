@@ -2,7 +2,7 @@ import { Fault } from "../../../core/fault.ts";
 import { shellLine } from "../../formats/shell_words.ts";
 import { readEvents } from "../../store/trajectory_file.ts";
 import { viewRun } from "../../store/view_run.ts";
-import { whole } from "../options.ts";
+import { usage, whole } from "../options.ts";
 import { RUN_ARGUMENT } from "../shared_options.ts";
 import { defineUseCase } from "../use_case.ts";
 
@@ -29,7 +29,7 @@ export const useCase = defineUseCase({
       throw new Fault("unknown_attempt", message, { exitCode: 1 });
     }
     if (trajectory && attempts.length > 1) {
-      throw new Fault("usage", `--trajectory is for one attempt, but ${attempts.length} match; ${NARROW}`);
+      throw usage(`--trajectory is for one attempt, but ${attempts.length} match; ${NARROW}`);
     }
     const events = trajectory ? await Array.fromAsync(readEvents(attempts[0].dir!)) : undefined;
 

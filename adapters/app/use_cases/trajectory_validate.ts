@@ -4,6 +4,7 @@ import { addAbortSignal, Readable } from "node:stream";
 import { errnoOf, Fault } from "../../../core/fault.ts";
 import type { Bytes, TrajectoryEvent } from "../../../core/plugin.ts";
 import { createPiValidator } from "../../pi_stream/validator.ts";
+import { usage } from "../options.ts";
 import { defineUseCase } from "../use_case.ts";
 
 const READ_PROBLEMS: Record<string, string> = {
@@ -48,7 +49,7 @@ export const useCase = defineUseCase({
 const readable = (bytes: Bytes) => bytes instanceof Readable ? bytes : Readable.from(bytes);
 
 function create(path: string): number {
-  if (existsSync(path)) throw new Fault("usage", `${path} already exists; name a new file for --events`);
+  if (existsSync(path)) throw usage(`${path} already exists; name a new file for --events`);
   return openSync(path, "wx");
 }
 
