@@ -5,7 +5,7 @@ import type { Loaded } from "./parts.ts";
 
 const KINDS = { solvers: "solver", sandboxes: "sandbox", extractors: "extractor" } as const;
 type Kind = keyof typeof KINDS;
-const SANDBOX_ALIASES = new Map([["docker", "harbor-docker"], ["daytona", "harbor-daytona"]]);
+export const SANDBOX_ALIASES = new Map([["docker", "harbor-docker"], ["daytona", "harbor-daytona"]]);
 
 export type BuiltIn = { [K in Kind]?: string[] } & { load(): Promise<{ default: PluginFactory }> };
 

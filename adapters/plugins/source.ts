@@ -4,11 +4,11 @@ import { dirname, join, relative, resolve } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import { digest, sha256 } from "../../core/json.ts";
 import { decode } from "../../core/text.ts";
-import { readJson } from "../formats/document.ts";
+import { MIB, readJson } from "../formats/document.ts";
 import { readLimited } from "../host/files.ts";
 import { walkFolder } from "../host/folder.ts";
 
-const SOURCE_BYTES = 32 * 2 ** 20;
+const SOURCE_BYTES = 32 * MIB;
 const ENTRIES = ["mod.ts", "index.ts", "mod.js", "index.js", "index.mjs"];
 const SCRIPT = /\.[cm]?[jt]sx?$/;
 const COMMENT_OR_STRING =

@@ -5,10 +5,11 @@ import { amount, dollars, duration } from "../../core/statistics/figures.ts";
 import { rewardsOf } from "../../core/statistics/tally.ts";
 import { utterancesOf } from "../../core/trajectory/conversation.ts";
 import { costOf, listedCost } from "../../core/trajectory/cost.ts";
+import { promptTokens } from "../../core/trajectory/usage.ts";
 import { plural } from "../../core/text.ts";
 import type { ReviewerView } from "../mogil/reviewer.ts";
 import type { Judgement } from "../judge/judgements.ts";
-import { isOwnFile, TRAJECTORY_FILE } from "../store/layout.ts";
+import { isOwnFile, PATCH_FILE, TRAJECTORY_FILE } from "../store/layout.ts";
 import { readEvents } from "../store/trajectory_file.ts";
 import { clip, readClipped } from "../host/excerpts.ts";
 import type { Contents, Detail } from "./page_data.ts";
@@ -57,7 +58,6 @@ export function briefOf(
   const { configuration: { solver, sandbox, model }, solver: solved, check, error, official } = record;
   const usage = solved?.usage;
   const cost = costOf(solved);
-  const input = usage && usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens;
   const facts: [string, string | false | null | undefined][] = [
     ["Solver", solver + (solved?.oracle ? " (it is shown the answer, and serves to check the task)" : "")],
     ["Model", model && `${model.provider}/${model.name}`],
@@ -78,7 +78,7 @@ export function briefOf(
       check?.steps?.map(({ name, rewards }) => `${name}: ${rewardsText(rewards) ?? "none"}`).join("; "),
     ],
     ["Time", duration(record.duration_ms)],
-    ["Tokens", usage && `${amount(input ?? 0)} in, ${amount(usage.output_tokens)} out`],
+    ["Tokens", usage && `${amount(promptTokens(usage))} in, ${amount(usage.output_tokens)} out`],
     [
       "Cost",
       cost ? `${dollars(cost.usd)} (${SOURCES[cost.source]})` : listedCost(solved) === null && dollars(null),
@@ -154,7 +154,7 @@ export async function contentsOf(
   // A solver's own trajectory ends with its output. What a command printed may be more than the model said.
   const told = solver?.trajectory && !solver.trajectory.source;
   const said = [told ? "" : solver?.output, solver?.stderr].filter(Boolean).join("\n");
-  const diff = readClipped(join(dir, "solver.diff"), Math.floor(most * SHARES.diff));
+  const diff = readClipped(join(dir, PATCH_FILE), Math.floor(most * SHARES.diff));
   const log = readClipped(join(dir, "eval.log"), Math.floor(most * SHARES.log));
   const rest = {
     prompt: clip(record.prompt, most * SHARES.prompt),

@@ -1,12 +1,10 @@
-import type { ConfigurationStatistics } from "../../core/statistics/summary.ts";
 import { listSome } from "../../core/text.ts";
+import type { Named } from "./summary_grid.ts";
 
 export interface Notes {
   title: string;
   lines: string[];
 }
-
-type Named = ConfigurationStatistics & { label?: string };
 
 /** Each attempt on which the two verdicts differ, and each task that is imperfect. Past `most`, they are counted. */
 export function officialNotes(configurations: Named[], most = Infinity): Notes[] {

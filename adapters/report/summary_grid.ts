@@ -20,7 +20,7 @@ export interface Grid {
 }
 
 /** A configuration under the name that tells it from the others shown. */
-type Named = ConfigurationStatistics & { label?: string };
+export type Named = ConfigurationStatistics & { label?: string };
 
 type Column = [string, (of: Named) => string | false | null | undefined];
 

@@ -1,7 +1,7 @@
 import { type Checked, flagOf, type Options, usage, whole } from "../options.ts";
 import { MAKING_OPTIONS } from "../mining/options.ts";
 import { SANDBOX_OPTIONS } from "../prepare_options.ts";
-import { DATASET_OPTIONS } from "../selection.ts";
+import { DATASET_OPTIONS, SELECTION_OPTIONS } from "../selection.ts";
 
 export const INIT_OPTIONS = {
   bundle: {
@@ -46,7 +46,7 @@ export const INIT_OPTIONS = {
     description: "Take this many rows at random, each into a folder of --dest",
     number: whole(1),
   },
-  seed: { value: "text", description: "Chooses the sample (default: 0)" },
+  seed: SELECTION_OPTIONS.seed,
 } as const satisfies Options;
 
 export type InitOptions = Checked<typeof INIT_OPTIONS>;

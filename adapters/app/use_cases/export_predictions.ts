@@ -7,6 +7,7 @@ import { sha256 } from "../../../core/json.ts";
 import { decode } from "../../../core/text.ts";
 import { predictionsText } from "../../formats/predictions.ts";
 import { writeAtomic } from "../../host/files.ts";
+import { PATCH_FILE } from "../../store/layout.ts";
 import { openRun } from "../../store/run.ts";
 import { chosenConfiguration, ONE_ATTEMPT_OPTIONS } from "../one_attempt.ts";
 import { RUN_ARGUMENT } from "../shared_options.ts";
@@ -69,7 +70,7 @@ async function patchOf(record: AttemptRecord, dir: string): Promise<{ text?: str
   if (record.capture?.kind === "snapshot") return { reason: "its changes were captured as a snapshot" };
   if (record.capture?.kind === "artifacts") return { reason: "only its artifacts were captured" };
   if (!record.capture) return { reason: "no changes were captured" };
-  const file = join(dir, "solver.diff");
+  const file = join(dir, PATCH_FILE);
   const patch = await readFile(file);
   if (sha256(patch) !== record.capture.patch_sha256) {
     const message = `${file} is not the patch that was graded; see "proctor verify ${record.run_id}"`;

@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { Fault } from "../../../core/fault.ts";
 import { type Instance, instanceOf, runReport } from "../../formats/swe_bench_report.ts";
 import { writeAtomic } from "../../host/files.ts";
+import { PATCH_FILE } from "../../store/layout.ts";
 import { openRun } from "../../store/run.ts";
 import { loadPatch } from "../../store/task_files.ts";
 import { chosenConfiguration, ONE_ATTEMPT_OPTIONS } from "../one_attempt.ts";
@@ -52,7 +53,7 @@ export const useCase = defineUseCase({
     for await (const { record, dir } of run.records()) {
       if (record.configuration_id !== configuration || record.attempt !== options.attempt) continue;
       const given = predictions.get(record.task_id);
-      const patch = given ? await loadPatch(run.root, given) : await readIfThere(join(dir, "solver.diff"));
+      const patch = given ? await loadPatch(run.root, given) : await readIfThere(join(dir, PATCH_FILE));
       const log = record.official?.patch === "refused"
         ? undefined
         : await readIfThere(join(dir, record.official_check ? "official.log" : "eval.log"));

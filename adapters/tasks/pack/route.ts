@@ -1,5 +1,6 @@
 import type { Configuration } from "../../../core/task/plan.ts";
 import { optionsByPart } from "../../formats/plugin_options.ts";
+import { SANDBOX_ALIASES } from "../../plugins/registry.ts";
 import type { Pack, PackConfiguration } from "./schema.ts";
 
 export const DOCKER = "harbor-docker";
@@ -10,7 +11,6 @@ export type Gate = "commands" | "agents";
 
 /** They call no model and run nothing of their own, so they are not agents. */
 const INERT_SOLVERS = ["mock", "null", "golden", "sabotage", "patch"];
-const SANDBOX_ALIASES = new Map([["docker", DOCKER], ["daytona", DAYTONA]]);
 
 export function isHarbor({ adapter }: PackConfiguration): boolean {
   return ["harbor", DOCKER, DAYTONA].includes(adapter);
