@@ -5,7 +5,7 @@ import { Fault } from "../../core/fault.ts";
 import type { Task } from "../../core/task/task.ts";
 import { instanceOf, select } from "../datasets/select.ts";
 import { isGitUrl } from "../host/git_remote.ts";
-import { findTasks, readTask } from "../tasks/read_task.ts";
+import { findTasks, isManifest, readTask } from "../tasks/read_task.ts";
 import type { FindingOptions } from "./harbor_options.ts";
 import { type DatasetOptions, meansDataset, selectionOf, type SelectionOptions } from "./selection.ts";
 import type { Context } from "./use_case.ts";
@@ -32,7 +32,7 @@ export function isListing(target: string): boolean {
 export async function namesRows(target: string, options: DatasetOptions): Promise<boolean> {
   if (isListing(target)) return false;
   if (!existsSync(target)) return meansDataset(target, options);
-  if (statSync(target).isDirectory() || /^task\.(json|toml)$/.test(basename(target))) return false;
+  if (statSync(target).isDirectory() || isManifest(target)) return false;
   return await (await import("../datasets/files.ts")).holdsRows(target);
 }
 
@@ -90,9 +90,14 @@ async function* foldersAt(
   }
 }
 
-async function* everyCandidate(targets: string[], options: CandidateOptions, context: Context) {
+/** Makes a test that holds only the first time that it is given a place, by whatever path. */
+export function firstSighting(): (path: string) => boolean {
   const seen = new Set<string>();
-  const isNew = (path: string) => seen.size < seen.add(existsSync(path) ? realpathSync(path) : path).size;
+  return (path) => seen.size < seen.add(existsSync(path) ? realpathSync(path) : path).size;
+}
+
+async function* everyCandidate(targets: string[], options: CandidateOptions, context: Context) {
+  const isNew = firstSighting();
   const isWanted = await filterOf(options);
   for (const target of targets) {
     if (!await namesRows(target, options)) {

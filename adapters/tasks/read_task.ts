@@ -11,6 +11,8 @@ const MAX_SEARCH_DEPTH = 8;
 /** In a folder that `mine` filled. The tasks that need review run only when their own folder is named. */
 export const MINED = { ledger: "mined.jsonl", unreviewed: "needs-review" };
 
+export const isManifest = (path: string): boolean => MANIFESTS.includes(basename(path));
+
 /** Many Harbor tasks keep data of their own in a `task.json`. */
 export function formatOf(dir: string): "bundle" | "harbor" | undefined {
   const has = (name: string) => existsSync(join(dir, name));
@@ -61,7 +63,7 @@ export async function findTasks(path: string): Promise<string[]> {
 export async function taskFolderOf(path: string): Promise<string> {
   if (!existsSync(path)) throw new Fault("no_task", `${path} does not exist; check the path`);
   if ((await stat(path)).isDirectory()) return path;
-  if (MANIFESTS.includes(basename(path))) return dirname(path);
+  if (isManifest(path)) return dirname(path);
   throw new Fault(
     "no_task",
     `${path} is a file, not a task; name the folder that holds task.json or task.toml`,

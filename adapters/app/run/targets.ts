@@ -1,13 +1,20 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { asFault, Fault } from "../../../core/fault.ts";
 import { digest } from "../../../core/json.ts";
 import type { Cell, PackIdentity } from "../../../core/task/plan.ts";
 import { defaultEnvironment, makeTask, type Task, type TaskSpec } from "../../../core/task/task.ts";
 import { listSome } from "../../../core/text.ts";
-import { formatOf, readTask, taskFolderOf } from "../../tasks/read_task.ts";
+import { formatOf, isManifest, readTask, taskFolderOf } from "../../tasks/read_task.ts";
 import type { Source } from "../../store/plan_file.ts";
-import { type Candidate, type CandidateOptions, candidatesIn, isListing, namesRows } from "../candidates.ts";
+import {
+  type Candidate,
+  type CandidateOptions,
+  candidatesIn,
+  firstSighting,
+  isListing,
+  namesRows,
+} from "../candidates.ts";
 import { usage } from "../options.ts";
 import { selectionOf } from "../selection.ts";
 import type { Context } from "../use_case.ts";
@@ -31,7 +38,7 @@ interface TargetOptions extends CandidateOptions {
 }
 
 function isPack(path: string): boolean {
-  return existsSync(path) && !statSync(path).isDirectory() && !/^task\.(json|toml)$/.test(basename(path));
+  return existsSync(path) && !statSync(path).isDirectory() && !isManifest(path);
 }
 
 async function packAt(path: string, options: TargetOptions): Promise<Target> {
@@ -102,8 +109,7 @@ export async function listTargets(
   context: Context,
 ): Promise<{ listed: Listed[]; single: boolean }> {
   const listed: Listed[] = [];
-  const seen = new Set<string>();
-  const isNew = (path: string) => seen.size < seen.add(existsSync(path) ? realpathSync(path) : path).size;
+  const isNew = firstSighting();
   // A selection is made among all the targets together.
   const isSelecting = (selectionOf(options) ?? options.include ?? options.exclude) !== undefined;
   for (const group of isSelecting ? [paths] : paths.map((path) => [path])) {
