@@ -83,7 +83,6 @@ export const useCase = defineUseCase({
       ...cells.map((cell) => cell.task_id).filter((id) => !graded.has(id)),
     ];
     const report = join(output, `${name}.${runId}.json`);
-    await mkdir(output, { recursive: true });
     await writeAtomic(report, asJson(runReport(instances, incomplete)));
     return {
       run_id: run.id,

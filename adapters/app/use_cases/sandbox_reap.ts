@@ -30,7 +30,7 @@ export const useCase = defineUseCase({
   async run({ sandbox, run, option, dryRun = false }, context) {
     const orphans = [];
     const spared = [];
-    const names = sandbox?.length ? sandbox : ["local", "harbor-docker"];
+    const names = sandbox ?? ["local", "harbor-docker"];
     for (const { name, provider, call } of await chooseSandboxes(names, { option }, context)) {
       if (!provider.list) {
         throw new Fault(

@@ -1,5 +1,3 @@
-import { countTwins } from "../../../core/grading/tripwire/plant.ts";
-import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { CheckRun } from "../../../core/engine/verify/grade.ts";
 import { imageKeyOf } from "../../../core/engine/image_rota.ts";
@@ -7,6 +5,7 @@ import type { PreparedTask } from "../../../core/engine/prepare/prepared_task.ts
 import { settle } from "../../../core/engine/sandbox/backend.ts";
 import { validateTask } from "../../../core/engine/validate/validate.ts";
 import { asFault } from "../../../core/fault.ts";
+import { countTwins } from "../../../core/grading/tripwire/plant.ts";
 import type { Task } from "../../../core/task/task.ts";
 import { decode, lastLines } from "../../../core/text.ts";
 import { writeAtomic } from "../../host/files.ts";
@@ -183,7 +182,6 @@ async function validate(
 async function keepLog(run: CheckRun, key: string, { cacheDir, secrets }: Context) {
   const log = secrets.bytes(run.log);
   const path = join(cacheDir, "logs", `validate-${key.slice(0, 12)}.log`);
-  await mkdir(join(cacheDir, "logs"), { recursive: true });
   await writeAtomic(path, log);
   return {
     path,

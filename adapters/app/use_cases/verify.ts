@@ -5,9 +5,7 @@ import { defineUseCase } from "../use_case.ts";
 
 export const useCase = defineUseCase({
   name: "verify",
-  options: {
-    ...RUN_ARGUMENT,
-  },
+  options: RUN_ARGUMENT,
   readOnly: true,
   async run(options, context) {
     const run = await openRun(options.run, context.runsDir);

@@ -11,7 +11,7 @@ const TOOLS =
 
 const strings = (value: unknown): string[] =>
   Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
-export const nameOf = (requirement: string): string =>
+const nameOf = (requirement: string): string =>
   /^[\w.-]*/.exec(requirement)![0].toLowerCase().replace(/[_.]+/g, "-");
 
 /** The lines of an option in an INI file. */

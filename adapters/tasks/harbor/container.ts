@@ -34,7 +34,7 @@ async function composeIn(folder: TaskFolder, root: string, table: EnvironmentTab
     ...table.docker_image && { PREBUILT_IMAGE_NAME: table.docker_image },
   };
   const { readCompose } = await import("./compose.ts");
-  const allowHost = options.allowHost ?? false;
+  const { allowHost } = options;
   return await readCompose(folder, root, { allowHost, buildSeconds: table.build_timeout_sec, variables });
 }
 

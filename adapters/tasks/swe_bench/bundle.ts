@@ -5,7 +5,7 @@ import type { WrittenManifest } from "../bundle/schema.ts";
 import { type BundleFiles, fileOf } from "../bundle/write.ts";
 import type { CommonRow } from "./columns.ts";
 
-export const PLATFORM = "linux/amd64";
+const PLATFORM = "linux/amd64";
 export const TESTBED = "/testbed";
 const TEST_PATCH = "test_patch.diff";
 const SETUP = "setup.sh";
