@@ -26,7 +26,7 @@ import {
   startingFrom,
 } from "./environments/mod.ts";
 import { History } from "./history.ts";
-import { languageOf, Project } from "./project.ts";
+import { type Language, languageOf, Project } from "./project.ts";
 import type { Material } from "./prompt.ts";
 import { planTests, runnerOf } from "./runner.ts";
 
@@ -104,23 +104,7 @@ export async function draftFromCommit(request: CommitRequest): Promise<Draft> {
   });
   const commands = whole && whole.join() !== command.join() ? [whole, command] : [command];
 
-  const { image, dockerfile, baseImage } = request;
-  const before = new Project(start);
-  const environments = dockerfile
-    ? [givenDockerfile(await readText(dockerfile, { maxBytes: MIB }))]
-    : image
-    ? language && request.mayBuildOnImage
-      ? startingFrom(image, language, before, after)
-      : [givenImage(image, language, after)]
-    : language
-    ? draftEnvironments(language, before, after, baseImage)
-    : [];
-  if (!environments.length) {
-    throw new Fault(
-      "unknown_project",
-      "no manifest says how to build the project; give --image or --dockerfile",
-    );
-  }
+  const environments = await environmentsOf(request, language, new Project(start), after);
 
   const commits = { base_commit: history.base, fix_commit: history.fix };
   const manifest: WrittenManifest = {
@@ -164,6 +148,22 @@ export async function draftFromCommit(request: CommitRequest): Promise<Draft> {
     commands,
     material: { start: files, hidden: fileSetOf(hidden), fix, messages, patch: decode(patch) },
   };
+}
+
+async function environmentsOf(
+  { image, mayBuildOnImage, dockerfile, baseImage }: CommitRequest,
+  language: Language | undefined,
+  before: Project,
+  after: Project,
+): Promise<Environment[]> {
+  if (dockerfile) return [givenDockerfile(await readText(dockerfile, { maxBytes: MIB }))];
+  if (image && language && mayBuildOnImage) return startingFrom(image, language, before, after);
+  if (image) return [givenImage(image, language, after)];
+  if (language) return draftEnvironments(language, before, after, baseImage);
+  throw new Fault(
+    "unknown_project",
+    "no manifest says how to build the project; give --image or --dockerfile",
+  );
 }
 
 /** Gives a draft another environment and test command. */

@@ -187,8 +187,10 @@ export async function needsOf({ start, hidden, fix }: Sides, prompt: string): Pr
 
 /** Empty if nothing is needed. */
 export function interfaceSection({ definitions, names, messages }: Needs): string {
-  const fenced = (text: string) =>
-    `${text.includes("```") ? "````" : "```"}\n${text}\n${text.includes("```") ? "````" : "```"}`;
+  const fenced = (text: string) => {
+    const fence = text.includes("```") ? "````" : "```";
+    return `${fence}\n${text}\n${fence}`;
+  };
   const parts = [
     ...definitions.map(({ path, name, text }) => `\`${name}\`, in \`${path}\`:\n\n${fenced(text)}`),
     ...names.length

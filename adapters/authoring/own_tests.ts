@@ -17,16 +17,11 @@ export async function testsInFix({ start, fix }: Sides, ids: string[]): Promise<
     ),
   );
   const inRust = paths.filter((path) => path.endsWith(".rs"));
-  for (
-    const { source, start: from, end, ids: found } of await findTests(
-      parse,
-      ids,
-      withChanges(start, fix),
-      inRust,
-    )
-  ) {
+  const tests = await findTests(parse, ids, withChanges(start, fix), inRust);
+  for (const { source, start: from, end, ids: found } of tests) {
     const isOld = (await textIn(start, source.path))?.includes(source.text.slice(from, end));
-    if (!isOld) { for (const id of found) own.add(id); }
+    if (isOld) continue;
+    for (const id of found) own.add(id);
   }
   return own;
 }

@@ -40,9 +40,8 @@ export function skillFolders(path: string): string[] {
   let found: string[];
   try {
     if (!statSync(path).isDirectory()) found = basename(path) === SKILL_FILE ? [join(path, "..")] : [];
-    else {found = isSkill(path)
-        ? [path]
-        : readdirSync(path).sort().map((name) => join(path, name)).filter(isSkill);}
+    else if (isSkill(path)) found = [path];
+    else found = readdirSync(path).sort().map((name) => join(path, name)).filter(isSkill);
   } catch (error) {
     throw unreadable(path, error);
   }

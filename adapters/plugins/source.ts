@@ -39,7 +39,8 @@ export async function readSource(path: string): Promise<Source> {
   for (const file of files) {
     const content = await readLimited(file, SOURCE_BYTES);
     hashes[relative(root, file)] = sha256(content);
-    if (SCRIPT.test(file)) { for (const imported of scan(file, decode(content))) files.add(imported); }
+    if (!SCRIPT.test(file)) continue;
+    for (const imported of scan(file, decode(content))) files.add(imported);
   }
   if (isFolder) {
     // A lock file stands for node_modules, and a run made from inside the folder must not change the hash.

@@ -61,10 +61,7 @@ export const useCase = defineUseCase({
     await reopenRun(run);
     if ((options.budgetUsd ?? options.prices) !== undefined) spending?.amend(settings);
     const costs = run.plan.regrade_of || !pending.length ? FREE : await costsOf(plan, context);
-    const result = await drive(
-      { run, plan, pending, settings, costs },
-      context,
-    );
+    const result = await drive({ run, plan, pending, settings, costs }, context);
     // The backend may have been still making a sandbox for the killed process when the first sweep looked.
     if (pending.length && !context.signal.aborted) await clearOrphans(run, context);
     return documentOf(result);

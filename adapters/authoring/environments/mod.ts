@@ -60,8 +60,8 @@ export function draftEnvironments(
   from?: string,
 ): Environment[] {
   const recipe = RECIPES[language];
-  const dockerfile = (steps: string[]) =>
-    [`FROM ${from ?? recipe.from(after)}`, "WORKDIR /app", ...steps, ""].join("\n");
+  const base = from ?? recipe.from(after);
+  const dockerfile = (steps: string[]) => [`FROM ${base}`, "WORKDIR /app", ...steps, ""].join("\n");
   const own = givenDockerfile(dockerfile(["COPY repo/ ./", ...recipe.own(before)]));
   own.files.push(fileOf(".dockerignore", "/*.md\n/*.diff\n"));
   const shared = recipe.shared(after);
@@ -74,8 +74,5 @@ export function draftEnvironments(
     ),
     ...Object.entries(shared.files ?? {}).map(([path, text]) => fileOf(`env/${path}`, text)),
   ];
-  return [
-    { image: { dockerfile: "Dockerfile" }, files, key: digest([from ?? recipe.from(after), shared]) },
-    own,
-  ];
+  return [{ image: { dockerfile: "Dockerfile" }, files, key: digest([base, shared]) }, own];
 }

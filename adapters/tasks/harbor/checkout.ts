@@ -12,12 +12,9 @@ import { temporaryFolder } from "../../host/temporary.ts";
 const FULL_COMMIT = /^[0-9a-f]{40}$/;
 
 /** `revision` is a full commit id, a branch or a tag. Only a commit id is used without asking the server. */
-export async function checkOut(
-  url: string,
-  revision: string,
-  fetcher: Fetcher,
-): Promise<string> {
-  const [{ cacheDir }, name] = [fetcher, nameInUrl(url)];
+export async function checkOut(url: string, revision: string, fetcher: Fetcher): Promise<string> {
+  const { cacheDir } = fetcher;
+  const name = nameInUrl(url);
   const placeOf = (commit: string) => join(cacheDir, "harbor", `${sha256(url).slice(0, 16)}-${commit}`, name);
   if (FULL_COMMIT.test(revision) && existsSync(placeOf(revision))) return placeOf(revision);
 
