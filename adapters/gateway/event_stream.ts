@@ -1,7 +1,6 @@
-import { Buffer } from "node:buffer";
 import { REDACTED, type Secrets } from "../../core/redaction/secrets.ts";
-import { BoundedJson } from "../../core/trajectory/bounded_json.ts";
-import { type Fields, isFields, MAX_DEPTH } from "../../core/trajectory/breach.ts";
+import { type Fields, isFields } from "../../core/trajectory/breach.ts";
+import { parseReply } from "./parse.ts";
 
 /** One server-sent event. */
 interface Event {
@@ -108,19 +107,5 @@ function* piecesOf(event: Event, value: unknown, path: string): Generator<[strin
     else if (member && APPENDED.test(name)) {
       yield [`${path}/${name}`, { event, holder: value as Fields, name }];
     }
-  }
-}
-
-/** Like `parseJson`, but it throws for a provider's text that is past the bounds of a request. */
-export function parseReply(text: string): unknown {
-  if (text.length > 2 * MAX_DEPTH) new BoundedJson().push(Buffer.from(text));
-  return parseJson(text);
-}
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }

@@ -1,6 +1,6 @@
 import type { Fields } from "../../core/trajectory/breach.ts";
 import type { Question } from "../../core/trajectory/exchange.ts";
-import { parseJson } from "./event_stream.ts";
+import { parseJson } from "./parse.ts";
 import { fields } from "./protocols/dialect.ts";
 import { DIALECTS } from "./protocols/mod.ts";
 import type { Route } from "./routes.ts";

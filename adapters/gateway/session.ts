@@ -6,7 +6,7 @@ import { roundUsd } from "../../core/trajectory/cost.ts";
 import type { Exchange } from "../../core/trajectory/recorder.ts";
 import { totalTokens } from "../../core/trajectory/usage.ts";
 import { Account } from "./account.ts";
-import { parseJson } from "./event_stream.ts";
+import { parseJson } from "./parse.ts";
 import { objectionTo } from "./policy.ts";
 import { type Pricer, pricerFor } from "./pricing.ts";
 import { DIALECTS } from "./protocols/mod.ts";
