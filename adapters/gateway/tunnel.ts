@@ -4,6 +4,7 @@ import { PassThrough } from "node:stream";
 import { Fault } from "../../core/fault.ts";
 import type { Workspace } from "../../core/plugin.ts";
 import { decode, lastLines } from "../../core/text.ts";
+import { shellLine } from "../formats/shell_words.ts";
 
 /**
  * Connections travel over one command's stdin and stdout as frames: a connection's number and a length, four bytes
@@ -44,11 +45,8 @@ process.stdin.on("end", () => process.exit()).on("data", (bytes) => {
 const launcherIn = (workspace: Workspace) => `${workspace.scratch}/relay`;
 
 export function installTunnel(workspace: Workspace, node: string): Promise<void> {
-  const quote = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
-  return workspace.writeFile(
-    launcherIn(workspace),
-    `NODE_OPTIONS= exec ${quote(node)} -e ${quote(SANDBOX_END)}\n`,
-  );
+  const launcher = `NODE_OPTIONS= exec ${shellLine([node, "-e", SANDBOX_END])}\n`;
+  return workspace.writeFile(launcherIn(workspace), launcher);
 }
 
 /** Joins a port on the sandbox's loopback to `hostPort` on the host's, and to nothing else. */

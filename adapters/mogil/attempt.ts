@@ -7,6 +7,7 @@ import { assess, type Facts, LEFT_OUT } from "./evidence/gate.ts";
 import { messageOf } from "../../core/fault.ts";
 import { sha256 } from "../../core/json.ts";
 import { hashFile } from "../store/checksums.ts";
+import { PATCH_FILE } from "../store/layout.ts";
 
 /**
  * Adds the evidence to a staging folder that the engine has filled, and judges that evidence. Only a folder
@@ -31,7 +32,7 @@ export async function writeAttemptEvidence(
   for (const [path, content] of Object.entries(documents)) write(path, sealing.secrets.text(content));
   const has = (path: string) => existsSync(join(dir, path));
   const copy = (from: string, to: string) => copyFileSync(join(dir, from), join(dir, to));
-  if (has("solver.diff")) copy("solver.diff", PATHS.patch);
+  if (has(PATCH_FILE)) copy(PATCH_FILE, PATHS.patch);
   for (const path of [PATHS.patch, PATHS.stdout, PATHS.stderr]) if (!has(path)) write(path, "");
   const output = facts.solver?.output ?? "";
   let logFormat: LogFormat = has(PATHS.trajectory) ? "proctor_trajectory_events" : "solver_output";

@@ -1,6 +1,7 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import type { AttemptRecord } from "../../core/record.ts";
+import { PATCH_FILE } from "../store/layout.ts";
 import { boundedText, type Cleaner } from "./evidence/bounds.ts";
 import { changedFiles, PATHS } from "./evidence/documents.ts";
 import { LIMITS } from "./evidence/consumer.ts";
@@ -52,8 +53,8 @@ export async function reviewerView(
   const output = record.solver?.output;
   const diff = inline
     ? { text: inline.patch, cut: inline.patch_truncated }
-    : has("solver.diff")
-    ? await readReviewable(join(dir, "solver.diff"))
+    : has(PATCH_FILE)
+    ? await readReviewable(join(dir, PATCH_FILE))
     : { text: "", cut: false };
   const patch = boundedText(diff.text, LIMITS.patchBytes, cleaner, { mark: "" });
   return {

@@ -11,6 +11,7 @@ import {
 import { costOf } from "../../core/trajectory/cost.ts";
 import { promptTokens } from "../../core/trajectory/usage.ts";
 import { clip, readClipped } from "../host/excerpts.ts";
+import { PATCH_FILE } from "../store/layout.ts";
 import { readEvents } from "../store/trajectory_file.ts";
 import { traceIdOf } from "./trace_id.ts";
 
@@ -183,7 +184,7 @@ function phaseFacts(
       "proctor.patch_sha256": capture?.patch_sha256 ?? undefined,
       "proctor.changed_files": capture?.changed_files.length,
     };
-    return { type: "span", output: file("solver.diff"), attributes };
+    return { type: "span", output: file(PATCH_FILE), attributes };
   }
   if (phase === "verify") {
     return {

@@ -1,6 +1,6 @@
 import type { ExtractContext, TestResult } from "../../core/plugin.ts";
 import type { Found } from "./ids.ts";
-import { linesOf, messageFrom } from "./output.ts";
+import { decode, linesOf, messageFrom } from "./output.ts";
 
 /** `test_a (pkg.mod.Case.test_a)`, or before Python 3.11 `test_a (pkg.mod.Case)`. */
 const NAME = String.raw`([\p{L}\p{N}_.]{1,500}) \(([\p{L}\p{N}_.]{1,1000})\)`;
@@ -67,7 +67,7 @@ export function readUnittest(context: ExtractContext): Found[] {
   return finished;
 }
 
-const hasSummary = (stream: Uint8Array) => /^Ran \d+ tests? in /m.test(new TextDecoder().decode(stream));
+const hasSummary = (stream: Uint8Array) => /^Ran \d+ tests? in /m.test(decode(stream));
 const stderrOnly = (context: ExtractContext) => ({ ...context, stdout: new Uint8Array() });
 
 /** One result per test: a failure if there is one, and the latest of those, since it has the message. */

@@ -1,3 +1,4 @@
+import { totalTokens } from "../../../core/trajectory/usage.ts";
 import { evidenceRunId } from "../../store/identity.ts";
 import { changedFiles, PATHS, providerOf } from "./documents.ts";
 import { assess, type Facts, outcomesOf, rewardsOf } from "./gate.ts";
@@ -60,8 +61,7 @@ export function draftEvidence(facts: Facts, files: AttemptFiles, flaws: string[]
         output_tokens: usage.output_tokens,
         cache_read_tokens: usage.cache_read_tokens,
         cache_write_tokens: usage.cache_write_tokens,
-        total_tokens: usage.input_tokens + usage.output_tokens + usage.cache_read_tokens +
-          usage.cache_write_tokens,
+        total_tokens: totalTokens(usage),
         cost_usd: usage.cost_usd,
       }
       : {},
