@@ -63,7 +63,7 @@ export async function buildEvidence(
     files: {
       [PATHS.evidence]: `${sortedJson(document, { layout: "pretty" })}\n`,
       // Some readers of JSONL end a line at these.
-      [`${PATHS.evidence}l`]: `${
+      [PATHS.evidenceLines]: `${
         sortedJson(document).replace(/[\x85\u2028\u2029]/g, (mark) =>
           sortedJson(mark, { ascii: true }).slice(1, -1))
       }\n`,

@@ -92,7 +92,7 @@ function mismatch(side: Side, { run, analysis_metadata, reviewer: { task } }: Ev
 
 /** Either file will do. Where both exist they must hold the same objects. */
 async function* rootEvidence(root: string): AsyncGenerator<Evidence> {
-  const [first, second] = [`${PATHS.evidence}l`, PATHS.evidence].map((name) => join(root, name)).filter(
+  const [first, second] = [PATHS.evidenceLines, PATHS.evidence].map((name) => join(root, name)).filter(
     existsSync,
   );
   if (!first) {

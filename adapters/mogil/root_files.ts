@@ -47,7 +47,7 @@ export async function writeRootFiles(
   root: string,
   items: AsyncIterable<Evidence | LeftOut>,
 ): Promise<EvidenceSummary> {
-  const [array, lines, list] = [PATHS.evidence, `${PATHS.evidence}l`, LEFT_OUT_FILE].map((name) => {
+  const [array, lines, list] = [PATHS.evidence, PATHS.evidenceLines, LEFT_OUT_FILE].map((name) => {
     const path = join(root, name);
     return { path, staged: siblingOf(path), backup: siblingOf(path) };
   });

@@ -24,7 +24,7 @@ async function* gather(run: Run): AsyncGenerator<Evidence | LeftOut> {
       const damage = listSome(verifyChecksums(dir));
       yield damage
         ? { attempt_id, task_id, configuration_id, reason: `its bundle is damaged (${damage})` }
-        : await readJson(join(dir, `${PATHS.evidence}l`), { maxBytes: 16 * MIB }) as Evidence;
+        : await readJson(join(dir, PATHS.evidenceLines), { maxBytes: 16 * MIB }) as Evidence;
     }
   }
 }

@@ -19,8 +19,9 @@ export const PATHS = {
   patch: "workspace/patch.diff",
   stdout: "verifier/stdout.txt",
   stderr: "verifier/stderr.txt",
-  /** In an attempt's folder and in a run root, each also with an `l` at the end. */
+  /** These two are in an attempt's folder and in a run root. */
   evidence: "mogil.harbor-evidence.json",
+  evidenceLines: "mogil.harbor-evidence.jsonl",
 } as const;
 
 /** What `agent/pi.txt` holds. BlindBench wants that name whichever solver ran. */

@@ -21,9 +21,8 @@ export async function parityProblems(run: Run, secrets: Secrets): Promise<string
   }
   if (problems.length) return problems;
 
-  const file = join(run.root, PATHS.evidence);
   const [listed, lines] = await Promise.all(
-    [file, `${file}l`].map((path) => Array.fromAsync(readEvidence(path))),
+    [PATHS.evidence, PATHS.evidenceLines].map((name) => Array.fromAsync(readEvidence(join(run.root, name)))),
   );
   if (digest(listed) !== digest(lines)) problems.push(`${PATHS.evidence} and its JSONL twin differ`);
   if (listed.length !== run.planned) {
