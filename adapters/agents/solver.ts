@@ -22,7 +22,8 @@ function optionsOf({ version, efforts, takes, options }: Agent): OptionSpecs {
 }
 
 function check(agent: Agent, setting: Setting): void {
-  const [{ name, version, takes }, { options, sideModels }] = [agent, setting];
+  const { name, version, takes } = agent;
+  const { options, sideModels } = setting;
   const refuse = (key: string, rule: string) =>
     new Fault(
       "bad_option",

@@ -1,6 +1,7 @@
 import type { AttemptRecord } from "../../core/record.ts";
 import { asFault, type Fault, messageOf } from "../../core/fault.ts";
 import { digest } from "../../core/json.ts";
+import type { Arm } from "../mogil/evidence/names.ts";
 import { reviewerView } from "../mogil/reviewer.ts";
 import type { Caller } from "../host/caller.ts";
 import { armsIn } from "../review/arms_in.ts";
@@ -34,7 +35,7 @@ export interface Judged
 export class Judge {
   readonly store: Judgements;
   #langfuse?: ScorePoster;
-  readonly #arms: Parameters<typeof reviewerView>[1];
+  readonly #arms: Arm[];
 
   constructor(readonly run: Run, readonly options: JudgeOptions, readonly caller: Caller) {
     this.store = Judgements.of(run.root, options.rubric, options.model);

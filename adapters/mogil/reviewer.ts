@@ -13,12 +13,10 @@ import { readLog, readReviewable } from "./build.ts";
 import { readEvidence } from "./evidence_file.ts";
 import { knownOf } from "./known.ts";
 
-export type ReviewerEvent = EvidenceEvent;
-
 export interface ReviewerView {
   task_id: string;
   prompt: string;
-  events: ReviewerEvent[];
+  events: EvidenceEvent[];
   events_truncated: boolean;
   final_output: string | null;
   changed_files: { path: string; status: string }[];

@@ -21,6 +21,10 @@ type ReadableSpan = Parameters<typeof JsonTraceSerializer.serializeRequest>[0][n
 const MAX_REPLY_BYTES = 4 * 2 ** 20;
 /** The statuses after which OTLP allows a request to be repeated. */
 const PASSING = [429, 502, 503, 504];
+/** OpenTelemetry's numbers for a trace flag, a kind of span and two statuses. */
+const SAMPLED = 1;
+const INTERNAL = 0;
+const [UNSET, ERROR] = [0, 2] as const;
 
 export const SILENT = "it did not answer in time";
 
@@ -123,10 +127,6 @@ function readable(span: Span): Omit<ReadableSpan, "resource" | "instrumentationS
     droppedLinksCount: 0,
   };
 }
-
-const SAMPLED = 1;
-const INTERNAL = 0;
-const [UNSET, ERROR] = [0, 2] as const;
 
 function secondsAndNanos(ms: number): [number, number] {
   return [Math.floor(ms / 1000), Math.floor(ms % 1000 * 1e6)];

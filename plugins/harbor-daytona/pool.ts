@@ -5,13 +5,13 @@ import type { Wanted } from "./policy.ts";
 const POLL_MS = { first: 500, longest: 15_000 };
 const UNITS = { cpu: "vCPUs", memory: "GiB of memory", disk: "GiB of disk" };
 
+type Resource = keyof typeof UNITS;
+
 /** The limit that a refusal says the organization's sandboxes have reached together, if it says so. */
-export function fullPool(error: unknown): { resource: "cpu" | "memory" | "disk"; most: number } | undefined {
+export function fullPool(error: unknown): { resource: Resource; most: number } | undefined {
   const full = refused(error, 400) &&
     /^Total (CPU|memory|disk) limit exceeded\. Maximum allowed: (\d+)/.exec(error.message);
-  return full
-    ? { resource: full[1].toLowerCase() as "cpu" | "memory" | "disk", most: Number(full[2]) }
-    : undefined;
+  return full ? { resource: full[1].toLowerCase() as Resource, most: Number(full[2]) } : undefined;
 }
 
 /**
@@ -31,7 +31,7 @@ export class Pool {
 
   /** Calls `create` until there is room for a sandbox of this size. */
   async admit<Made extends { id: string }>(
-    size: Pick<Wanted, "cpu" | "memory" | "disk" | "ttlMinutes">,
+    size: Pick<Wanted, Resource | "ttlMinutes">,
     create: () => Promise<Made>,
     signal: AbortSignal,
   ): Promise<Made> {
