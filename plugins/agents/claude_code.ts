@@ -1,5 +1,5 @@
 import type { Agent } from "../../core/plugin.ts";
-import { asText, flag, serversAs } from "./common.ts";
+import { asText, flag, typedServers } from "./common.ts";
 
 interface Line {
   type?: string;
@@ -27,10 +27,7 @@ export const claudeCode: Agent = {
   launch(turn) {
     const { model, sideModels, options, dir } = turn;
     const ofFamily = (family: string) => [model, ...sideModels].find((name) => name.includes(family));
-    const mcpServers = serversAs(
-      turn,
-      (server) => "url" in server ? { type: server.transport, url: server.url } : server,
-    );
+    const mcpServers = typedServers(turn);
     return {
       args: [
         ...["--print", "--verbose", "--output-format=stream-json", "--dangerously-skip-permissions"],

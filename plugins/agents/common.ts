@@ -13,3 +13,8 @@ export const asText = (prompt: string) => /^\s*\//.test(prompt) ? `Task:\n${prom
 export function serversAs<T>({ mcpServers }: AgentTurn, spell: (server: Server) => T): Record<string, T> {
   return Object.fromEntries(Object.entries(mcpServers).map(([name, server]) => [name, spell(server)]));
 }
+
+/** The MCP servers as Claude Code and Gemini CLI spell them, with a remote one's transport as its `type`. */
+export function typedServers(turn: AgentTurn): object {
+  return serversAs(turn, (server) => "url" in server ? { type: server.transport, url: server.url } : server);
+}

@@ -1,5 +1,5 @@
 import type { Agent, AgentTurn } from "../../core/plugin.ts";
-import { asText, serversAs } from "./common.ts";
+import { asText, typedServers } from "./common.ts";
 
 interface Line {
   type?: string;
@@ -46,10 +46,7 @@ function settingsOf(turn: AgentTurn): object {
       ],
     },
     agents: { overrides: { codebase_investigator: { modelConfig: side }, cli_help: { enabled: false } } },
-    mcpServers: serversAs(
-      turn,
-      (server) => "url" in server ? { type: server.transport, url: server.url } : server,
-    ),
+    mcpServers: typedServers(turn),
   };
 }
 

@@ -2,17 +2,15 @@
 import { byLine, ERROR, FAILED, type Parser, PASSED, type Rule, SKIPPED } from "./reading.ts";
 import { linesOf, py, strip, stripEnd } from "./text.ts";
 
-export const goTest = byLine([{
-  pattern: /^--- (?<word>PASS|FAIL|SKIP): (?<id>.+) \(.+\)$/,
-  status: { PASS: PASSED, FAIL: FAILED, SKIP: SKIPPED },
-}]);
+const GO_WORDS = { PASS: PASSED, FAIL: FAILED, SKIP: SKIPPED };
+
+export const goTest = byLine([
+  { pattern: /^--- (?<word>PASS|FAIL|SKIP): (?<id>.+) \(.+\)$/, status: GO_WORDS },
+]);
 
 /** Takes a package that fails for a test too. */
 export const goTestLoosely = byLine([
-  {
-    pattern: /^--- (?<word>PASS|FAIL|SKIP): (?<id>\S+)/,
-    status: { PASS: PASSED, FAIL: FAILED, SKIP: SKIPPED },
-  },
+  { pattern: /^--- (?<word>PASS|FAIL|SKIP): (?<id>\S+)/, status: GO_WORDS },
   { pattern: /^FAIL:?\s?(?<id>.+?)\s/, status: FAILED },
 ]);
 
