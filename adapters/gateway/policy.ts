@@ -102,12 +102,10 @@ function objectionToTools(tools: unknown, depth: number): string | undefined {
       GEMINI_TOOL.test(name) || CHECKED_IN_TOOLS.has(fold(name)) && fold(name) !== name
     );
     if (odd !== undefined) return providerTool(odd);
-    const objection = tool.type === "namespace"
-      ? objectionToTools(tool.tools, depth + 1)
-      : runsAtClient(tool)
-      ? undefined
-      : providerTool(tool.type);
-    if (objection) return objection;
+    if (tool.type === "namespace") {
+      const objection = objectionToTools(tool.tools, depth + 1);
+      if (objection) return objection;
+    } else if (!runsAtClient(tool)) return providerTool(tool.type);
   }
 }
 

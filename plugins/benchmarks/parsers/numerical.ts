@@ -55,6 +55,14 @@ const JULIA_ROW = py(/^\s*(.+?)\s+\|(.+)$/);
 /** A count this far to the right is not in the column of passes. */
 const PAST_PASSES = 10;
 
+function statusOfRow(counts: number[], indent: number, failuresOnly: boolean): string {
+  const [first, second, third] = counts;
+  if (counts.length === 2) return first === second && indent < PAST_PASSES ? PASSED : ERROR;
+  if (counts.length > 3 && third) return ERROR;
+  if (!second) return PASSED;
+  return counts.length > 3 || failuresOnly ? FAILED : ERROR;
+}
+
 /** The table of `Test Summary:`. Its empty cells are blank, so a row is judged by how many numbers it has. */
 export const julia: Parser = (log, reading) => {
   let [inTable, failuresOnly] = [false, false];
@@ -68,16 +76,6 @@ export const julia: Parser = (log, reading) => {
     const [, name, cells = ""] = inTable && JULIA_ROW.exec(line) || [];
     const counts = wordsOf(cells).filter((word) => /^\d+$/.test(word)).map(Number);
     if (counts.length < 2) continue;
-    const [first, second, third] = counts;
-    const status = counts.length === 2
-      ? first === second && indentOf(cells) < PAST_PASSES ? PASSED : ERROR
-      : counts.length === 3
-      ? !second ? PASSED : failuresOnly ? FAILED : ERROR
-      : third
-      ? ERROR
-      : second
-      ? FAILED
-      : PASSED;
-    reading.last(strip(name), status);
+    reading.last(strip(name), statusOfRow(counts, indentOf(cells), failuresOnly));
   }
 };
