@@ -12,7 +12,7 @@ export function damagedRun(where: string, problem: string): Fault {
   return new Fault("damaged_run", `${where}: ${problem}; restore the run from a copy`, { exitCode: 1 });
 }
 
-/** `entrySchema` asks only for what the caller needs, since trimmed manifests are about. */
+/** `entrySchema` asks only for what the caller needs, since a manifest may have been trimmed. */
 export async function readManifest<Entry extends { attempt_id: string }>(
   reference: string,
   runsDir: string,

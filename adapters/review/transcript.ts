@@ -5,7 +5,7 @@ import { placeLabel, type Utterance, utterancesOf } from "../../core/trajectory/
 import type { ReviewerView } from "../mogil/reviewer.ts";
 import { clip } from "../host/excerpts.ts";
 
-/** A turn as a person or a judge reads it: all text, and of bounded size. */
+/** An utterance as a person or a judge reads it: all text, and of bounded size. */
 export interface Entry {
   source: Utterance["source"] | "gap";
   /** Names a subagent, a side call or a summary of the history. */
@@ -22,18 +22,18 @@ const SHORTEST_TEXT = 300;
 const TEXT_OVERHEAD = 50;
 
 /**
- * Fits turns into about `most` characters: first by shortening the longest texts, then by dropping the middle.
- * Utterances that do not fit are read twice, to measure and then to keep, so that they are never all in memory.
+ * Fits utterances into about `most` characters: first by shortening the longest texts, then by dropping the middle.
+ * Those that do not fit are read twice, to measure and then to keep, so that they are never all in memory.
  */
 export async function transcriptOf(
-  turns: () => AsyncIterable<Utterance>,
+  utterances: () => AsyncIterable<Utterance>,
   most: number,
 ): Promise<{ entries: Entry[]; cut: boolean }> {
   const whole: Entry[] = [];
   const lengths: number[][] = [];
   let size = 0;
-  for await (const turn of turns()) {
-    const entry = entryOf(turn);
+  for await (const utterance of utterances()) {
+    const entry = entryOf(utterance);
     lengths.push(lengthsOf(entry));
     size += sizeOf(lengths[lengths.length - 1], Infinity);
     if (size <= most) whole.push(entry);
@@ -43,8 +43,8 @@ export async function transcriptOf(
   const { longest, gapStart, gapEnd } = cutsFor(lengths, most);
   const entries: Entry[] = [];
   let at = 0;
-  for await (const turn of turns()) {
-    if (at < gapStart || at >= gapEnd) entries.push(shortened(entryOf(turn), longest));
+  for await (const utterance of utterances()) {
+    if (at < gapStart || at >= gapEnd) entries.push(shortened(entryOf(utterance), longest));
     else if (at === gapStart) {
       entries.push({ source: "gap", text: `${plural(gapEnd - gapStart, "turn")} left out` });
     }
@@ -53,7 +53,7 @@ export async function transcriptOf(
   return { entries, cut: true };
 }
 
-/** A reviewer's events are the canonical ones, less model calls and stop reasons, which turns do without. */
+/** A reviewer's events are the canonical ones, less model calls and stop reasons, which utterances do without. */
 export function reviewerTranscript({ events }: ReviewerView, most: number): ReturnType<typeof transcriptOf> {
   return transcriptOf(() => utterancesOf(events as unknown as TrajectoryEvent[]), most);
 }
@@ -80,10 +80,10 @@ function sizeOf(lengths: number[], longest: number): number {
   return sum(lengths.map((length) => TEXT_OVERHEAD + Math.min(length, longest)));
 }
 
-function entryOf(turn: Utterance): Entry {
-  const aside = clip(placeLabel(turn), SHORTEST_TEXT) || undefined;
-  if (turn.source !== "agent") return { source: turn.source, aside, text: turn.text };
-  const { text, reasoning, final, call, tools } = turn;
+function entryOf(utterance: Utterance): Entry {
+  const aside = clip(placeLabel(utterance), SHORTEST_TEXT) || undefined;
+  if (utterance.source !== "agent") return { source: utterance.source, aside, text: utterance.text };
+  const { text, reasoning, final, call, tools } = utterance;
   return {
     source: "agent",
     aside,

@@ -89,34 +89,34 @@ export async function* spansOf(
   const threads = new Map<string, { heard: string; clock: number }>();
   const subagents = new Map<string, Span>();
   const toolSpans = new Map<string | undefined, Pick<Span, "spanId">>();
-  for await (const turn of utterancesOf(readEvents(dir))) {
-    const { agent, purpose } = turn;
-    const thread = threads.get(placeLabel(turn)) ?? { heard: record.prompt, clock: solve.start };
-    threads.set(placeLabel(turn), thread);
-    const at = timeOf(turn.timestamp, thread.clock);
+  for await (const utterance of utterancesOf(readEvents(dir))) {
+    const { agent, purpose } = utterance;
+    const thread = threads.get(placeLabel(utterance)) ?? { heard: record.prompt, clock: solve.start };
+    threads.set(placeLabel(utterance), thread);
+    const at = timeOf(utterance.timestamp, thread.clock);
     if (agent && !subagents.has(agent)) {
-      const caller = toolSpans.get(turn.source === "user" ? turn.parent_call_id : undefined);
+      const caller = toolSpans.get(utterance.source === "user" ? utterance.parent_call_id : undefined);
       const attributes = { "gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": agent };
-      const begun = { name: `invoke_agent ${agent}`, start: at, end: at, input: turn.text, attributes };
+      const begun = { name: `invoke_agent ${agent}`, start: at, end: at, input: utterance.text, attributes };
       subagents.set(agent, span({ type: "agent", ...begun }, caller ?? solve));
     }
     const parent = agent ? subagents.get(agent)! : solve;
-    if (turn.source === "agent") {
-      const reply = replyObservation(turn, record, { heard: thread.heard, since: thread.clock, at });
+    if (utterance.source === "agent") {
+      const reply = replyObservation(utterance, record, { heard: thread.heard, since: thread.clock, at });
       yield span({ ...reply, attributes: { ...reply.attributes, "proctor.purpose": purpose } }, parent);
-      const tools = turn.tools.map((tool) => toolObservation(tool, at));
+      const tools = utterance.tools.map((tool) => toolObservation(tool, at));
       for (const [index, tool] of tools.entries()) {
         const made = span(tool, parent);
-        toolSpans.set(turn.tools[index].call_id, { spanId: made.spanId });
+        toolSpans.set(utterance.tools[index].call_id, { spanId: made.spanId });
         yield made;
       }
       thread.heard = clip(tools.map((tool) => tool.output).join("\n"), 2 * MOST_TEXT);
       thread.clock = tools.reduce((latest, tool) => Math.max(latest, tool.end), at);
-    } else if (turn.source === "user") {
-      [thread.heard, thread.clock] = [clip(turn.text, 2 * MOST_TEXT), at];
+    } else if (utterance.source === "user") {
+      [thread.heard, thread.clock] = [clip(utterance.text, 2 * MOST_TEXT), at];
     } else {
       const error = "a request failed";
-      yield span({ type: "event", name: "error", start: at, end: at, error, output: turn.text }, parent);
+      yield span({ type: "event", name: "error", start: at, end: at, error, output: utterance.text }, parent);
     }
     if (agent) parent.end = Math.max(parent.end, thread.clock, at);
   }
@@ -252,8 +252,8 @@ function usageAttributes(usage: Usage, cost: Cost | null): Attributes {
   };
 }
 
-function toolObservation(tool: ToolUse, turnTime: number): Observation {
-  const start = timeOf(tool.started_at, turnTime);
+function toolObservation(tool: ToolUse, replyTime: number): Observation {
+  const start = timeOf(tool.started_at, replyTime);
   return {
     type: "tool",
     name: `execute_tool ${tool.tool_name}`,

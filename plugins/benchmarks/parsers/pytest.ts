@@ -94,21 +94,21 @@ export const seaborn = (lineage: Lineage): Parser => (log, reading) => {
   }
 };
 
-const UNTIMED = spelledOut(...KNOWN["swe-rebench"]);
+const REBENCH_WORDS = spelledOut(...KNOWN["swe-rebench"]);
 const lessTime = (id: string) => strip(before(id, " in "));
 
 /** With `pytest-xdist`, and a time after each result. */
 export const pytestTimed = byLine([
   {
     pattern: /^\[gw\d+\]\s+\[[^\]]*\]\s+(?<word>PASSED|FAILED|SKIPPED|ERROR)\s+(?<id>.*)$/,
-    status: UNTIMED,
+    status: REBENCH_WORDS,
     name: lessTime,
   },
   {
     pattern: /^(?<id>\S.*?)\s+(?<word>PASSED|FAILED|SKIPPED|ERROR)\s+\[[^\]]*\]\s+in\s+\d+(?:\.\d+)?s$/,
-    status: UNTIMED,
+    status: REBENCH_WORDS,
   },
-  { pattern: /^(?<word>PASSED|FAILED|SKIPPED|ERROR)\s+(?<id>.*)$/, status: UNTIMED, name: lessTime },
+  { pattern: /^(?<word>PASSED|FAILED|SKIPPED|ERROR)\s+(?<id>.*)$/, status: REBENCH_WORDS, name: lessTime },
 ], { anyBreak: true, tidy: (line) => strip(uncoloured(line)) });
 
 /** The progress lines of `pytest --verbose`. An id that holds a space is not read. */
