@@ -1,9 +1,10 @@
-import type { AttemptRecord } from "../../core/record.ts";
 import { asFault, type Fault, messageOf } from "../../core/fault.ts";
 import { digest } from "../../core/json.ts";
+import type { AttemptRecord } from "../../core/record.ts";
+import type { Ask } from "../gateway/ask.ts";
+import type { Caller } from "../host/caller.ts";
 import type { Arm } from "../mogil/evidence/names.ts";
 import { reviewerView } from "../mogil/reviewer.ts";
-import type { Caller } from "../host/caller.ts";
 import { armsIn } from "../review/arms_in.ts";
 import { readRecord } from "../store/record_file.ts";
 import type { Run } from "../store/run.ts";
@@ -11,7 +12,6 @@ import { contentAllowed, langfuseOf } from "../telemetry/destinations.ts";
 import { ScorePoster } from "../telemetry/scores.ts";
 import { traceIdOf } from "../telemetry/trace_id.ts";
 import { type Judgement, Judgements, MODEL_LABELLED } from "./judgements.ts";
-import type { Ask } from "../gateway/ask.ts";
 import { evidenceOf, instructionsOf, scoresIn } from "./prompt.ts";
 import type { Rubric } from "./rubric.ts";
 

@@ -1,13 +1,13 @@
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Sealing } from "../../core/engine/ports.ts";
-import type { AttemptRecord } from "../../core/record.ts";
-import { attemptDocuments, type LogFormat, PATHS, runDocument } from "./evidence/documents.ts";
-import { assess, type Facts, LEFT_OUT } from "./evidence/gate.ts";
 import { messageOf } from "../../core/fault.ts";
 import { sha256 } from "../../core/json.ts";
+import type { AttemptRecord } from "../../core/record.ts";
 import { hashFile } from "../store/checksums.ts";
 import { PATCH_FILE } from "../store/layout.ts";
+import { attemptDocuments, type LogFormat, PATHS, runDocument } from "./evidence/documents.ts";
+import { assess, type Facts, LEFT_OUT } from "./evidence/gate.ts";
 
 /**
  * Adds the evidence to a staging folder that the engine has filled, and judges that evidence. Only a folder

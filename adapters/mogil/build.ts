@@ -1,23 +1,23 @@
 /** An attempt's evidence object, from its staging folder. Loaded only for attempts that have a trajectory. */
 import { join } from "node:path";
 import type { Sealing } from "../../core/engine/ports.ts";
+import { entriesOf, NO_FILES } from "../../core/files/file_set.ts";
+import { sortedJson } from "../../core/json.ts";
+import type { TrajectoryEvent } from "../../core/plugin.ts";
+import { HiddenSource } from "../../core/redaction/hidden_source.ts";
+import { decode } from "../../core/text.ts";
+import { evidenceRunId } from "../store/identity.ts";
+import { readEvents } from "../store/trajectory_file.ts";
 import { type Cleaner, MAX_READ, withoutLastWord } from "./evidence/bounds.ts";
-import { PATHS } from "./evidence/documents.ts";
 import { fixedPrivateStrings, LIMITS } from "./evidence/consumer.ts";
+import { PATHS } from "./evidence/documents.ts";
 import { type AttemptFiles, draftEvidence, type Excerpt, terminationReason } from "./evidence/draft.ts";
 import { cleanEvent, EventLog } from "./evidence/events.ts";
 import { type Facts, LEFT_OUT } from "./evidence/gate.ts";
-import { HiddenSource } from "../../core/redaction/hidden_source.ts";
 import { consumerCleaner, project } from "./evidence/projection.ts";
 import { createRedactor } from "./evidence/redact.ts";
 import { withFloats } from "./evidence/schema.ts";
 import { consumerProblem, formatProblem } from "./evidence/validate.ts";
-import { entriesOf, NO_FILES } from "../../core/files/file_set.ts";
-import { sortedJson } from "../../core/json.ts";
-import { evidenceRunId } from "../store/identity.ts";
-import type { TrajectoryEvent } from "../../core/plugin.ts";
-import { decode } from "../../core/text.ts";
-import { readEvents } from "../store/trajectory_file.ts";
 import { readExcerpt } from "./excerpt.ts";
 import { knownOf } from "./known.ts";
 

@@ -1,7 +1,7 @@
-import type { Evidence } from "./evidence/schema.ts";
-import { consumerProblem, formatProblem } from "./evidence/validate.ts";
 import { Fault } from "../../core/fault.ts";
 import { readJsonRecords } from "../formats/json_records.ts";
+import type { Evidence } from "./evidence/schema.ts";
+import { consumerProblem, formatProblem } from "./evidence/validate.ts";
 
 /**
  * Streams the checked objects of a `.json` or `.jsonl` evidence file. With `formatOnly`, objects that only the

@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
-import type { Excerpt } from "./evidence/draft.ts";
 import { decode } from "../../core/text.ts";
+import type { Excerpt } from "./evidence/draft.ts";
 
 /** Hashes a file of any size, and keeps its first `keepBytes`. */
 export async function readExcerpt(path: string, keepBytes = 0): Promise<Excerpt> {

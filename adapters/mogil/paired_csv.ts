@@ -3,8 +3,11 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "csv-stringify/sync";
-import { PATHS } from "./evidence/documents.ts";
+import { digest } from "../../core/json.ts";
+import { evidenceRunId } from "../store/identity.ts";
 import { LIMITS, mapStrings } from "./evidence/consumer.ts";
+import { PATHS } from "./evidence/documents.ts";
+import { namesOf } from "./evidence/names.ts";
 import {
   isRedactionOf,
   pair,
@@ -13,12 +16,9 @@ import {
   type Side,
   unpairable,
 } from "./evidence/paired.ts";
-import { namesOf } from "./evidence/names.ts";
 import { plainMetadata } from "./evidence/projection.ts";
 import { createRedactor } from "./evidence/redact.ts";
 import type { Evidence } from "./evidence/schema.ts";
-import { digest } from "../../core/json.ts";
-import { evidenceRunId } from "../store/identity.ts";
 import { readEvidence } from "./evidence_file.ts";
 import { readExcerpt } from "./excerpt.ts";
 import { readManifest } from "./manifest.ts";

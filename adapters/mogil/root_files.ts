@@ -9,12 +9,12 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { PATHS } from "./evidence/documents.ts";
-import { LEFT_OUT } from "./evidence/gate.ts";
-import { type Evidence, withFloats } from "./evidence/schema.ts";
 import { Fault } from "../../core/fault.ts";
 import { jsonDocument, sortedJson } from "../../core/json.ts";
 import { siblingOf } from "../host/files.ts";
+import { PATHS } from "./evidence/documents.ts";
+import { LEFT_OUT } from "./evidence/gate.ts";
+import { type Evidence, withFloats } from "./evidence/schema.ts";
 
 const LEFT_OUT_FILE = "evidence-left-out.json";
 

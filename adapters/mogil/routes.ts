@@ -1,7 +1,7 @@
 /** BlindBench's two ingest routes: where each may be, how much it takes at once, and what it must answer. */
 import * as z from "zod";
-import { wireForm } from "./evidence/validate.ts";
 import { sortedJson } from "../../core/json.ts";
+import { wireForm } from "./evidence/validate.ts";
 import { readEvidence } from "./evidence_file.ts";
 import { readRecords } from "./records/read.ts";
 

@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import { PATHS } from "./evidence/documents.ts";
-import type { Evidence } from "./evidence/schema.ts";
 import { listSome } from "../../core/text.ts";
 import { MIB, readJson } from "../formats/document.ts";
 import { verifyChecksums } from "../store/checksums.ts";
 import type { Run } from "../store/run.ts";
+import { PATHS } from "./evidence/documents.ts";
+import type { Evidence } from "./evidence/schema.ts";
 import { type EvidenceSummary, type LeftOut, leftOutReason, writeRootFiles } from "./root_files.ts";
 
 /** Gathers the evidence of a run's sealed attempts into the root's files, in plan order. */

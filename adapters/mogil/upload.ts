@@ -1,9 +1,9 @@
 /** Sends a file in batches that the consumer takes. Nothing is ever sent twice, or anywhere but the endpoint. */
 import { Buffer } from "node:buffer";
-import { LIMITS } from "./evidence/consumer.ts";
-import { diagnostic } from "./evidence/diagnostic.ts";
 import { errnoOf, Fault } from "../../core/fault.ts";
 import { decode, plural } from "../../core/text.ts";
+import { LIMITS } from "./evidence/consumer.ts";
+import { diagnostic } from "./evidence/diagnostic.ts";
 import type { Counts, Route } from "./routes.ts";
 
 const MAX_REPLY_BYTES = 65_536;

@@ -1,9 +1,9 @@
 import type { Usage } from "../../core/plugin.ts";
 import { Breach, type Fields, insist, isFields, quoted, same } from "../../core/trajectory/breach.ts";
+import { addUsage } from "../../core/trajectory/usage.ts";
 import { foldMessage, hasFailed, type Message, messageOf, replyOf, textOf, usageOf } from "./messages.ts";
 import type { Narrator } from "./narrator.ts";
 import { OpenReply } from "./reply.ts";
-import { addUsage } from "../../core/trajectory/usage.ts";
 
 /** Where a stream is. Each name completes "… cannot come". */
 const HEADER = "before the session header";

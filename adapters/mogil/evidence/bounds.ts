@@ -1,9 +1,9 @@
 /** Makes text and tool payloads fit for a reviewer: redacted first, and only then cut to size. */
 import { Buffer } from "node:buffer";
 import type { Json } from "../../../core/plugin.ts";
+import { isCredential } from "../../../core/redaction/credentials.ts";
 import { REDACTED } from "../../../core/redaction/secrets.ts";
 import { mapStrings, screened, screenedPayload } from "./consumer.ts";
-import { isCredential } from "../../../core/redaction/credentials.ts";
 import type { Redact } from "./redact.ts";
 import { jsonBytes } from "./validate.ts";
 

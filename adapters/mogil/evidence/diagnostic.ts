@@ -1,6 +1,6 @@
+import { redactCredentials } from "../../../core/redaction/credentials.ts";
 import { REDACTED } from "../../../core/redaction/secrets.ts";
 import { mapStrings } from "./consumer.ts";
-import { redactCredentials } from "../../../core/redaction/credentials.ts";
 
 const MAX_CHARACTERS = 300;
 /** A stretch this long that is also in the request counts as an echo, though it be only part of a string. */

@@ -1,9 +1,9 @@
-import { REDACTED } from "../../../core/redaction/secrets.ts";
-import { JOINER } from "./consumer.ts";
 import { redactCredentials } from "../../../core/redaction/credentials.ts";
 import type { HiddenSource } from "../../../core/redaction/hidden_source.ts";
-import { nameRedactor } from "./names.ts";
 import { pathRedactor } from "../../../core/redaction/paths.ts";
+import { REDACTED } from "../../../core/redaction/secrets.ts";
+import { JOINER } from "./consumer.ts";
+import { nameRedactor } from "./names.ts";
 
 /** What is known to be private. Credentials, vendors and host paths are also found by their shape. */
 export interface Known {

@@ -1,12 +1,12 @@
 import { join } from "node:path";
-import { PATHS } from "../evidence/documents.ts";
 import { digest } from "../../../core/json.ts";
 import type { Secrets } from "../../../core/redaction/secrets.ts";
-import { evidenceRunId } from "../../store/identity.ts";
 import { decode } from "../../../core/text.ts";
-import { readEvidence } from "../evidence_file.ts";
 import { walkFolder } from "../../host/folder.ts";
+import { evidenceRunId } from "../../store/identity.ts";
 import type { Run } from "../../store/run.ts";
+import { PATHS } from "../evidence/documents.ts";
+import { readEvidence } from "../evidence_file.ts";
 
 /** Why a finished parity run cannot be accepted, judged by the files that it wrote. */
 export async function parityProblems(run: Run, secrets: Secrets): Promise<string[]> {

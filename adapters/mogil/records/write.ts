@@ -1,11 +1,11 @@
 import { join } from "node:path";
+import { jsonDocument, sha256 } from "../../../core/json.ts";
 import type { AttemptRecord } from "../../../core/record.ts";
+import { attemptPath, RESULTS_DIR } from "../../store/layout.ts";
+import type { Run } from "../../store/run.ts";
 import { providerOf } from "../evidence/documents.ts";
 import { outcomesOf } from "../evidence/gate.ts";
 import { evidenceTime } from "../evidence/time.ts";
-import { jsonDocument, sha256 } from "../../../core/json.ts";
-import { attemptPath, RESULTS_DIR } from "../../store/layout.ts";
-import type { Run } from "../../store/run.ts";
 import { described, executionOf, type ManifestHead, storedResult } from "./entry.ts";
 import { isolatedRecord, localRecord } from "./eval_record.ts";
 import { Draft, ListDocument, MANIFEST_FILE, writeRecordFiles } from "./list_file.ts";
