@@ -1,10 +1,12 @@
 import { asFault, Fault } from "../../core/fault.ts";
-import { Secrets } from "../../core/redaction/secrets.ts";
+import { REDACTED, Secrets } from "../../core/redaction/secrets.ts";
 import { type Channels, createContext, type Parts } from "./context.ts";
 import { checkOptions, COMMON_OPTIONS, type Options, wordsOf } from "./options.ts";
 import type { Context, UseCase } from "./use_case.ts";
 
 const SECRET_NAME = /(API_KEY|SECRET_KEY|ACCESS_KEY|_TOKEN|_SECRET|PASSWORD)$/;
+/** Such an address is refused, but the command line is recorded all the same. */
+const LOGIN_IN_URL = /(?<=\bhttps?:\/\/)[^/\s]+(?=@)/gi;
 
 /** How a call ended. Neither the document nor the fault holds a secret. */
 export type Ending<Document> =
@@ -64,7 +66,7 @@ export class App {
       const { recordInvocation } = await import("../store/invocations.ts");
       recordInvocation({
         runsDir: context.runsDir,
-        argv: argv.map((word) => secrets.text(word)),
+        argv: argv.map((word) => secrets.text(word).replace(LOGIN_IN_URL, REDACTED)),
         command: name,
         startedAt,
         durationMs: Date.now() - startedAt.getTime(),

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import type { Fault } from "../../core/fault.ts";
 import type { Workspace } from "../../core/plugin.ts";
 import type { Provider } from "./provider.ts";
 import { openTunnel } from "./tunnel.ts";
@@ -10,6 +11,8 @@ interface Handler {
   serve(request: Request): Promise<Response>;
   /** Answers a request that lacks the relay's path. */
   astray(): Response;
+  /** The sandbox's end is gone, for whatever reason. */
+  ended(why: Fault): void;
 }
 
 export interface Relay {
@@ -35,7 +38,7 @@ export async function openRelay(workspace: Workspace, handle: Handler): Promise<
   try {
     const { port } = server.address() as AddressInfo;
     const tunnel = workspace.capabilities.includes("isolation")
-      ? await openTunnel(workspace, port)
+      ? await openTunnel(workspace, port, handle.ended)
       : undefined;
     return {
       root: `http://127.0.0.1:${tunnel?.port ?? port}${path}`,

@@ -37,8 +37,8 @@ export class Session implements GatewaySession {
   readonly #byModel: Map<string, Account>;
   /** What the limits count, estimates included. */
   readonly #spent = { tokens: 0, usd: 0 };
-  /** The provider's last word to the main agent, and to anyone, where that was a failure. */
-  readonly #failures: { main?: Fault; any?: Fault } = {};
+  /** The provider's last word to the main agent, and to anyone, where that was a failure; and the relay's early end. */
+  readonly #failures: { main?: Fault; any?: Fault; relay?: Fault } = {};
   /** The refusal to blame, should the solver never get an answer. */
   #blocked?: { fault: Fault; inference: boolean };
   #answered = false;
@@ -63,6 +63,9 @@ export class Session implements GatewaySession {
         const { root } = await (this.#relay ??= openRelay(attempt.workspace, {
           serve: (request) => this.#serve(request),
           astray: () => this.#refuseRoute("use the whole base URL, with its path"),
+          ended: (why) => {
+            if (!attempt.signal.aborted && !this.#closed.signal.aborted) this.#failures.relay = why;
+          },
         }));
         return { baseUrl: `${root}/v1`, root, env: clientEnv(root, provider, model.name) };
       },
@@ -74,9 +77,9 @@ export class Session implements GatewaySession {
     await this.#relay?.then((opened) => opened.close(), () => {});
     await Promise.all(this.#open);
     const { recorder } = this.#attempt;
-    const { main, any } = this.#failures;
+    const { main, any, relay } = this.#failures;
     // A call that fails after the final answer, such as one for a title, has cost the solver nothing.
-    const failure = main ?? (recorder.finished ? undefined : any);
+    const failure = main ?? (recorder.finished ? undefined : any ?? relay);
     const blocked = !recorder.answered && (this.#blocked?.inference || !this.#total.requests);
     const models = [...this.#byModel].map(([name, account]) => [name, account.use]);
     return {

@@ -49,10 +49,11 @@ export function installTunnel(workspace: Workspace, node: string): Promise<void>
   return workspace.writeFile(launcherIn(workspace), launcher);
 }
 
-/** Joins a port on the sandbox's loopback to `hostPort` on the host's, and to nothing else. */
+/** Joins a port on the sandbox's loopback to `hostPort` on the host's, and to nothing else, until `onEnd`. */
 export async function openTunnel(
   workspace: Workspace,
   hostPort: number,
+  onEnd: (why: Fault) => void,
 ): Promise<{ port: number; close(): Promise<void> }> {
   if (!workspace.capabilities.includes("duplex")) {
     throw new Fault(
@@ -106,9 +107,10 @@ export async function openTunnel(
     },
   }).then(({ stderr }) => {
     const said = lastLines(decode(stderr), 1) || "it said nothing";
-    throw new Fault("relay", `the gateway's relay ended early (${said}); check the sandbox's limits`, {
-      retryable: true,
-    });
+    const message = `the gateway's relay ended early (${said}); check the sandbox's limits`;
+    const fault = new Fault("relay", message, { retryable: true });
+    onEnd(fault);
+    throw fault;
   }).catch(started.reject);
 
   async function within<T>(milliseconds: number, promise: Promise<T>): Promise<T> {

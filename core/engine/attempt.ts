@@ -85,7 +85,9 @@ export async function runAttempt(
     if (refusal) throw new Fault(refusal.code, refusal.message);
     if (!backend) {
       journal.enter("solve");
-      solver = await solveInText(await turnOf(run, journal, staging));
+      const answered = await solveInText(await turnOf(run, journal, staging));
+      solver = answered.record;
+      if (answered.failure) throw answered.failure;
       outcome = { verdict: "ungraded", reason: "the solver answers with text alone" };
     } else {
       prepared = (await readiness.prepared(cell)).scoped(scope);

@@ -41,11 +41,11 @@ export class Secrets {
     });
   }
 
-  /** Leaves all other bytes as they are, valid UTF-8 or not. */
-  bytes(bytes: Uint8Array): Uint8Array {
+  /** Leaves all other bytes as they are, valid UTF-8 or not. A value that `known` holds already is no secret. */
+  bytes(bytes: Uint8Array, known?: Uint8Array): Uint8Array {
     let rest = bufferOf(bytes);
     for (const secret of this.#spellings) {
-      if (!rest.includes(secret)) continue;
+      if (!rest.includes(secret) || known && bufferOf(known).includes(secret)) continue;
       const needle = Buffer.from(secret).toString("latin1");
       rest = Buffer.from(rest.toString("latin1").replaceAll(needle, REDACTED), "latin1");
     }

@@ -5,7 +5,9 @@ import type { Task } from "./task.ts";
 type HostVariables = Readonly<Record<string, string | undefined>>;
 
 /** Whether a host variable that a task asks for must be kept out of all output. */
-export const namesSecret = (name: string): boolean => /KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL/i.test(name);
+export const isSecret = (name: string, value: string): boolean =>
+  /KEY|TOKEN|SECRET|PASSW(OR)?D|CREDENTIAL|(^|_)(PASS|PAT|AUTH)$/i.test(name) ||
+  Boolean(URL.parse(value)?.password);
 
 export function templateOf(value: string): { name: string; fallback?: string } | undefined {
   const [, name, fallback] = /^\$\{([^}:]+)(?::-(.*))?\}$/.exec(value) ?? [];

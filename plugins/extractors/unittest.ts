@@ -28,6 +28,8 @@ export function readUnittest(context: ExtractContext): Found[] {
   const files = new Set(context.paths);
   const finished: Found[] = [];
   let run: Found[] = [];
+  /** Tests that seemed to pass, and then to be skipped in the middle of a line. */
+  let doubted: Found[] = [];
   let current: Found | undefined;
   let failure: Found | undefined;
   for (const [at, line] of lines.entries()) {
@@ -41,8 +43,9 @@ export function readUnittest(context: ExtractContext): Found[] {
         },
       );
     } else if (/^Ran \d+ tests? in /.test(line) && lines[at - 1]?.endsWith("-".repeat(70))) {
+      if (/\bskipped=/.test(lines[at + 2] ?? "")) doubted.forEach((test) => test.status = "skipped");
       for (const test of merged(run)) finished.push(test);
-      [run, current, failure] = [[], undefined, undefined];
+      [run, doubted, current, failure] = [[], [], undefined, undefined];
     } else if (failure) {
       if (/^[\w.]*(Error|Exception)\b/.test(line)) Object.assign(failure, messageFrom(line));
     } else {
@@ -62,6 +65,7 @@ export function readUnittest(context: ExtractContext): Found[] {
       if (isSubtest) current.skipped_subtests = (current.skipped_subtests ?? 0) + 1;
       const overrules = current.status !== "passed" || line === outcome[0] || line.startsWith("skipped");
       if (overrules) current.status = isSubtest ? "passed" : STATUSES[outcome[1] ?? outcome[2]];
+      else if (outcome[2] && !isSubtest) doubted.push(current);
     }
   }
   return finished;

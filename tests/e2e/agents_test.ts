@@ -183,6 +183,19 @@ dockerTest(
   },
 );
 
+dockerTest("a solver that loses its way to the model before it has finished is no zero", async () => {
+  using dir = folder();
+  await using model = await scriptedModel([{ text: "Done" }]);
+  const command =
+    "for p in /proc/[0-9]*; do grep -qa 'create[S]erver' $p/cmdline && kill -9 ${p#/proc/}; done; sleep 3";
+  const { report } = await run(
+    dir,
+    [...IN_DOCKER, "--command", command, "--model", "openai/test"],
+    model.env,
+  );
+  assert.deepEqual([report.verdict, report.error.code, report.error.retryable], ["error", "relay", true]);
+});
+
 const hostTest = (name, fn) => Deno.test({ name, fn, sanitizeOps: false, sanitizeResources: false });
 const AGENT = [...ON_HOST, "--solver", "agent", "--model", "openai/test"];
 

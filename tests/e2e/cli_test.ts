@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { COMMANDS } from "../../adapters/cli/commands.ts";
 import { generated } from "../../scripts/generate.ts";
 import { folder, proctor, ROOT } from "../support/cli.ts";
+import { sql } from "../support/runs.ts";
 
 Deno.test("every command's help has examples, and writes nothing", async () => {
   using empty = folder();
@@ -36,6 +37,16 @@ Deno.test("a user's text cannot drive the terminal, and a key is not echoed", as
   const key = "sk-test-0123456789abcdef";
   const result = await proctor(["show", `\x1b[2J${key}`], { cwd: empty.path, env: { OPENAI_API_KEY: key } });
   assert.ok(result.stderr.includes("\\u001b[2J[REDACTED]"), result.stderr);
+});
+
+Deno.test("the login in a refused address is not recorded with the command line", async () => {
+  using dir = folder();
+  const target = "https://me:hunter2@127.0.0.1:1/shop.git#main";
+  const { code, stderr } = await proctor(["run", target, "--solver", "golden"], { cwd: dir.path });
+  assert.equal(code, 2);
+  const rows = JSON.stringify(sql(join(dir.path, "runs"), "SELECT * FROM invocations"));
+  assert.match(rows, /https:..\[REDACTED\]@127/);
+  assert.doesNotMatch(rows + stderr, /hunter2/);
 });
 
 Deno.test("files in the current folder do not configure the binary", async () => {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { LEDGER } from "../support/bundles.ts";
 import { folder, proctor } from "../support/cli.ts";
@@ -124,6 +124,19 @@ dockerTest("predictions for rows get both verdicts, and every difference is expl
     assert.equal(report("shop__ledger-2").patch_successfully_applied, false);
     assert.ok(existsSync(join(logs, "shop__ledger-1/test_output.txt")));
     assert.deepEqual((await run("verify runs/a --json")).json.problems, []);
+  });
+
+  await t.step("a link out of the run root is not followed into the export", async () => {
+    const log = join(
+      (await run("show runs/a --task shop__ledger-1 --json")).json.attempts[0].dir,
+      "eval.log",
+    );
+    rmSync(log);
+    symlinkSync(join(here.path, "rows.jsonl"), log);
+    await run("export swe-bench runs/a -o out --run-id night");
+    assert.ok(
+      !existsSync(join(here.path, "out/logs/run_evaluation/night/lab__model/shop__ledger-1/test_output.txt")),
+    );
   });
 });
 

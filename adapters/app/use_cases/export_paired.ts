@@ -7,7 +7,7 @@ import { asUnmet } from "../unmet.ts";
 import { defineUseCase } from "../use_case.ts";
 
 /** What a run root holds of its own, relative to it. */
-const RUN_FILE = /^(?:(?:results|tasks|patches)\/|[^/]+\.(?:jsonl?|sha256)$)/;
+const RUN_FILE = /^(?:(?:results|tasks|patches|configurations|staging|replaced)\/|[^/]+\.(?:jsonl?|sha256)$)/;
 
 export const useCase = defineUseCase({
   name: "export paired-comparison",

@@ -1,10 +1,9 @@
-import { existsSync } from "node:fs";
 import { mkdir, readFile, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { Fault } from "../../../core/fault.ts";
 import { type Instance, instanceOf, runReport } from "../../formats/swe_bench_report.ts";
 import { writeAtomic } from "../../host/files.ts";
-import { PATCH_FILE } from "../../store/layout.ts";
+import { isOwnFile, PATCH_FILE } from "../../store/layout.ts";
 import { openRun } from "../../store/run.ts";
 import { loadPatch } from "../../store/task_files.ts";
 import { chosenConfiguration, ONE_ATTEMPT_OPTIONS } from "../one_attempt.ts";
@@ -14,7 +13,6 @@ import { defineUseCase } from "../use_case.ts";
 /** Each is one part of a path. The harness spells a slash so too. */
 const asName = (text: string) => text.replaceAll("/", "__").replace(/^\.*$|\p{Cc}/gu, "_").slice(0, 200);
 const asJson = (value: unknown) => `${JSON.stringify(value, null, 4)}\n`;
-const readIfThere = (file: string) => existsSync(file) ? readFile(file) : undefined;
 
 export const useCase = defineUseCase({
   name: "export swe-bench",
@@ -47,6 +45,7 @@ export const useCase = defineUseCase({
     const output = resolve(options.output ?? join(run.root, "swe-bench"));
     const logs = join(output, "logs", "run_evaluation", runId, name);
 
+    const readIfThere = (file: string) => isOwnFile(run.root, file) ? readFile(file) : undefined;
     const predictions = new Map(cells.map((cell) => [cell.task_id, cell.patch_sha256]));
     const instances: Instance[] = [];
     let isOfficial = false;

@@ -99,6 +99,7 @@ function testsOf(
   });
   const log = `${RESULTS}/eval.log`;
   const test = script("test.sh", [
+    `rm -f ${RESULTS}/reward.txt ${RESULTS}/reward.json`,
     `${shellLine(["cd", workdir])} || exit`,
     ...removals(hidden.files.keys()),
     hidden.files.size > 0 && `cp -PRf ${BUNDLE}/hidden/. . || exit`,

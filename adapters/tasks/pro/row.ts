@@ -43,7 +43,9 @@ export function parseProRow({ value, where, truncated }: Row): ProRow {
   const refuse = (problem: string) => new Fault("invalid_row", `${where}: ${problem}`);
   const cut = truncated.filter((column) => Object.hasOwn(rowSchema.shape, column));
   if (cut.length) {
-    throw refuse(`the server truncated ${cut.join(", ")}; give --from-dataset a JSONL export instead`);
+    throw refuse(
+      `the server truncated ${cut.join(", ")}; read the rows from a JSONL or Parquet file instead`,
+    );
   }
   const row = parseWith(rowSchema, value, where, "invalid_row");
   const install = row.before_repo_set_cmd.trim().split("\n").at(-1)!.trim();

@@ -57,7 +57,7 @@ function maven(program: string, { files, ids }: Instance): { modules: string; te
   };
   return {
     modules: unique(ids.map(moduleOf)).join(","),
-    tests: ids.map((id) => `${program} test -B -pl ${moduleOf(id)} -Dtest=${id}`),
+    tests: ids.map((id) => `${program} test -B -pl ${moduleOf(id)} -Dtest=${shellQuoted(id)}`),
   };
 }
 const mavenDaemon: Repository = (instance) => ({ parser: "maven", tests: maven("mvnd", instance).tests });

@@ -6,7 +6,7 @@ import type { ImageSource, Project, Service } from "../../plugin.ts";
 import { shellWords } from "../../shell_words.ts";
 import { interpolate, type Variables } from "../../task/interpolation.ts";
 import type { ServiceImage, TaskService, TaskServices } from "../../task/services.ts";
-import { namesSecret } from "../../task/variables.ts";
+import { isSecret } from "../../task/variables.ts";
 import type { Backend } from "../sandbox/backend.ts";
 import { CONTEXT_TIME } from "./file_times.ts";
 
@@ -51,7 +51,7 @@ function fillerFor(
   return new Filler(service, (name) => {
     const source = sources.find((source) => typeof source?.[name] === "string");
     const value = source?.[name];
-    if (value && source === ports.env && namesSecret(name)) ports.secrets.add(value);
+    if (value && source === ports.env && isSecret(name, value)) ports.secrets.add(value);
     return value;
   });
 }

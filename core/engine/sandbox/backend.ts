@@ -13,7 +13,7 @@ import type { Configuration } from "../../task/plan.ts";
 import type { Environment, TaskSpec } from "../../task/task.ts";
 import type { Ports, Provided } from "../ports.ts";
 import type { SandboxRecord } from "../../record.ts";
-import { namesSecret, templateOf } from "../../task/variables.ts";
+import { isSecret, templateOf } from "../../task/variables.ts";
 import { NetworkLog } from "./network_log.ts";
 import { SandboxWorkspace } from "./workspace.ts";
 
@@ -119,7 +119,7 @@ export class Backend {
       const { name, fallback } = templateOf(text) ?? {};
       if (name === undefined) return text;
       const value = this.ports.env[name];
-      if (value && namesSecret(name)) this.ports.secrets.add(value);
+      if (value && isSecret(name, value)) this.ports.secrets.add(value);
       if (value !== undefined || fallback !== undefined) return value ?? fallback!;
       throw new Fault("missing_variable", `task ${task.id} needs the variable ${name}; set it and run again`);
     };

@@ -96,11 +96,10 @@ async function withoutSecrets(base: FileSet, changes: Changes, secrets: Secrets)
   const clean: Changes = new Map(changes);
   for (const [path, entry] of changes) {
     if (!entry) continue;
-    const content = secrets.bytes(entry.content);
-    if (sha256(content) === sha256(entry.content)) continue;
+    if (sha256(secrets.bytes(entry.content)) === sha256(entry.content)) continue;
     // Text that the task itself holds is no secret, and honest work on it must survive.
-    const original = base.files.has(path) ? await base.read(path) : new Uint8Array();
-    if (sha256(secrets.bytes(original)) === sha256(original)) clean.set(path, { ...entry, content });
+    const original = base.files.has(path) ? await base.read(path) : undefined;
+    clean.set(path, { ...entry, content: secrets.bytes(entry.content, original) });
   }
   return clean;
 }

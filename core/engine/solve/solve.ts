@@ -81,8 +81,6 @@ async function solveByPatch(prepared: PreparedTask, turn: Turn): Promise<Solved>
 }
 
 /** The turn of a solver that answers with text alone. */
-export async function solveInText(turn: Turn): Promise<TurnEnd["record"]> {
-  const { record, failure } = await takeTurn(turn, () => ({ workspace: NO_WORKSPACE, applyPatch: refuse }));
-  if (failure) throw failure;
-  return record;
+export function solveInText(turn: Turn): Promise<TurnEnd> {
+  return takeTurn(turn, () => ({ workspace: NO_WORKSPACE, applyPatch: refuse }));
 }

@@ -111,6 +111,7 @@ export const tapNested: Parser = (log, reading) => {
     if (/# (skip|todo)/i.test(title)) reading.last(id, SKIPPED);
     else if (word === "ok") reading.first(id, PASSED);
     else reading.last(id, FAILED);
+    if (word === "ok" && /\s# skip\b/i.test(line)) reading.overlooked(id, SKIPPED);
     if (opens) around.push(name);
   }
 };

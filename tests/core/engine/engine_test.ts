@@ -258,3 +258,10 @@ test("a task that another build of proctor prepared is prepared anew, also for a
   assert.equal(await keyUnder("old"), first);
   assert.notEqual(await keyUnder("new"), first);
 });
+
+test("a solver that answers in text and then fails keeps its record", async () => {
+  const world = memoryEngine({ solve: failing() });
+  world.cell.configuration.sandbox = null;
+  const { record } = await world.run();
+  assert.deepEqual([record.verdict, record.error.code, record.solver.stop], ["error", "mishap", "failed"]);
+});

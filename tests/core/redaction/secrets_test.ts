@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import * as fc from "fast-check";
 import { Secrets } from "../../../core/redaction/secrets.ts";
+import { isSecret } from "../../../core/task/variables.ts";
 
 function knowing(...values) {
   const secrets = new Secrets();
@@ -39,4 +40,31 @@ Deno.test("a secret is found as JSON and URLs spell it, and in keys", () => {
 
 Deno.test("a placeholder key does not damage ordinary text", () => {
   assert.equal(knowing("none").text("none of it"), "none of it");
+});
+
+Deno.test("a file that held one secret already keeps only that one", () => {
+  const original = Buffer.from("DB=first-secret\n");
+  const scrubbed = knowing("first-secret", "second-secret").bytes(
+    Buffer.from("first-secret second-secret"),
+    original,
+  );
+  assert.equal(String(scrubbed), "first-secret [REDACTED]");
+});
+
+Deno.test("a variable that a task asks for is a secret by its name, or by a password in its URL", () => {
+  const values = {
+    GITHUB_PAT: "x",
+    DB_PASS: "x",
+    API_KEY_2: "x",
+    DB: "postgres://me:pw@db/x",
+    PATH: "/bin",
+    GIT_AUTHOR: "x",
+    URL: "http://a/",
+  };
+  assert.deepEqual(Object.keys(values).filter((name) => isSecret(name, values[name])), [
+    "GITHUB_PAT",
+    "DB_PASS",
+    "API_KEY_2",
+    "DB",
+  ]);
 });

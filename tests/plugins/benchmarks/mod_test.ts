@@ -207,6 +207,8 @@ Deno.test("proctor's own reading finds the failures that the harness overlooks",
   for (const [name, log, id, status] of cases) {
     assert.equal(own("swe-bench", `parse_log_${name}`, log, [id])[id], status, log);
   }
+  const skipped = ["swe-rebench-v2", "parse_log_js_3", "ok 1 - a # SKIP", ["a"]];
+  assert.deepEqual([harness(...skipped), own(...skipped)], [{ a: "P" }, { a: "skipped" }]);
 });
 
 Deno.test("SWE-rebench's ids match whatever time they were declared with", () => {

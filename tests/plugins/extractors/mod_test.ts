@@ -187,3 +187,19 @@ Deno.test("regex gives up on a pattern that backtracks without end, and passes n
   const stdout = `a ok\n${"a".repeat(80)}!\n`;
   assert.deepEqual(await statuses("regex", { options, stdout, declared: ["a"] }), { a: "error" });
 });
+
+Deno.test("a test that prints a pass before it fails or is skipped does not pass", async () => {
+  const stdout = "test a ... ok\npanicked\nFAILED\ntest b ... ok\n\nfailures:\n\nfailures:\n    a\n\n    b\n";
+  assert.deepEqual(await statuses("cargo", { stdout }), { a: "failed", b: "passed" });
+
+  const ending = (summary) =>
+    `a (m.C.a) ... ok\nxskipped 'r'\nb (m.C.b) ... ok\n\n${
+      "-".repeat(70)
+    }\nRan 2 tests in 0s\n\n${summary}\n`;
+  for (const [summary, status] of [["OK (skipped=1)", "skipped"], ["OK", "passed"]]) {
+    assert.deepEqual(await statuses("unittest", { stderr: ending(summary) }), {
+      "m.C.a": status,
+      "m.C.b": "passed",
+    });
+  }
+});
