@@ -1,5 +1,5 @@
 import { REDACTED, type Secrets } from "../../core/redaction/secrets.ts";
-import { type Fields, isFields } from "../../core/trajectory/breach.ts";
+import type { Fields } from "../../core/trajectory/breach.ts";
 import { parseReply } from "./parse.ts";
 
 /** One server-sent event. */
@@ -56,7 +56,7 @@ export class EventScrubber {
     };
     if (!this.#inspect(this.#secrets.json(event.data ?? null), raw)) return "";
     this.#waiting.push(event);
-    const pieces = [...piecesOf(event, event.data, "")];
+    const pieces = piecesOf(event, event.data);
     // Text that has moved on to another channel will not come back to finish a secret.
     if (pieces.length) {
       this.#channels = new Map(pieces.map(([channel]) => [channel, this.#channels.get(channel) ?? []]));
@@ -100,12 +100,15 @@ function endsInStartOf(text: string, secret: string): boolean {
   return false;
 }
 
-function* piecesOf(event: Event, value: unknown, path: string): Generator<[string, Piece]> {
-  if (!isFields(value) && !Array.isArray(value)) return;
-  for (const [name, member] of Object.entries(value)) {
-    if (typeof member !== "string") yield* piecesOf(event, member, `${path}/${name}`);
-    else if (member && APPENDED.test(name)) {
-      yield [`${path}/${name}`, { event, holder: value as Fields, name }];
+function piecesOf(event: Event, value: unknown, path = "", found: [string, Piece][] = []): [string, Piece][] {
+  if (typeof value !== "object") return found;
+  const holder = value as Fields;
+  for (const name in holder) {
+    const member = holder[name];
+    if (typeof member === "object") piecesOf(event, member, `${path}/${name}`, found);
+    else if (typeof member === "string" && member && APPENDED.test(name)) {
+      found.push([`${path}/${name}`, { event, holder, name }]);
     }
   }
+  return found;
 }

@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { connect, type Socket } from "node:net";
 import { PassThrough } from "node:stream";
+import { setImmediate } from "node:timers";
 import { Fault } from "../../core/fault.ts";
 import type { Workspace } from "../../core/plugin.ts";
 import { decode, lastLines } from "../../core/text.ts";
@@ -12,6 +13,7 @@ import { shellLine } from "../formats/shell_words.ts";
  */
 const HEADER_BYTES = 8;
 const MAX_FRAME_BYTES = 1 << 20;
+const MAX_UNSENT_BYTES = 1 << 18;
 const MAX_CONNECTIONS = 128;
 const START_TIMEOUT_MS = 60_000;
 const STOP_TIMEOUT_MS = 2_000;
@@ -65,13 +67,21 @@ export async function openTunnel(
   const sockets = new Map<number, Socket>();
   const started = Promise.withResolvers<number>();
   const kill = new AbortController();
+  const outgoing: Uint8Array[] = [];
   let held = Buffer.alloc(0);
 
+  /** The frames of one turn of the event loop go in one write, since each write wakes several processes. */
   function send(id: number, bytes: Uint8Array = new Uint8Array()): void {
     const header = Buffer.alloc(HEADER_BYTES);
     header.writeUInt32BE(id, 0);
     header.writeUInt32BE(bytes.length, 4);
-    if (input.writable) input.write(Buffer.concat([header, bytes]));
+    if (!outgoing.length) {
+      setImmediate(() => {
+        const frames = Buffer.concat(outgoing.splice(0));
+        if (input.writable) input.write(frames);
+      });
+    }
+    outgoing.push(header, bytes);
   }
 
   async function receive(id: number, bytes: Buffer): Promise<void> {
@@ -85,7 +95,9 @@ export async function openTunnel(
       socket.on("close", () => sockets.delete(id) && send(id));
       sockets.set(id, socket);
     }
-    await new Promise((written) => socket.write(bytes, written));
+    const written = new Promise((resolve) => socket.write(bytes, resolve));
+    // To wait holds up every other connection too.
+    if (socket.writableLength > MAX_UNSENT_BYTES) await written;
   }
 
   const ended = workspace.exec(["/bin/sh", launcherIn(workspace)], {

@@ -180,7 +180,9 @@ export class Upstream {
 
   async *#textOf(reply: Response): AsyncGenerator<string> {
     let length = 0;
-    for await (const text of reply.body?.pipeThrough(new TextDecoderStream()) ?? []) {
+    const decoder = new TextDecoder();
+    for await (const bytes of reply.body ?? []) {
+      const text = decoder.decode(bytes, { stream: true });
       this.#silence.refresh();
       if ((length += text.length) > MAX_REPLY_CHARS) {
         throw new Error(`it passed ${MAX_REPLY_CHARS >> 20} MiB`);
