@@ -16,7 +16,9 @@ import type { TaskSpec } from "./task/task.ts";
 export type Verdict = "resolved" | "unresolved" | "error" | "ungraded";
 export type EvidenceState = "non_quality" | "insufficient" | "fixture_complete" | "quality_eligible";
 export type Phase = "prepare" | "solve" | "capture" | "verify" | "grade" | "seal";
-export type Bucket = "fail_to_pass" | "pass_to_pass" | "fail_to_fail" | "pass_to_fail";
+/** Failures first. */
+export const BUCKETS = ["pass_to_fail", "fail_to_fail", "fail_to_pass", "pass_to_pass"] as const;
+export type Bucket = (typeof BUCKETS)[number];
 
 /** An attempt's `report.json`. Times are ISO 8601 in UTC. */
 export interface AttemptRecord {

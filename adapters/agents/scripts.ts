@@ -1,5 +1,5 @@
 /** The shell scripts that start an agent and its MCP servers. */
-import { shellLine } from "../formats/shell_words.ts";
+import { shellLine } from "../formats/shell_line.ts";
 
 /** Settings of the task's own Node or Bun, which would also steer an agent that is built on one. */
 const RUNTIME_VARIABLES = ["NODE_OPTIONS", "BUN_OPTIONS"];

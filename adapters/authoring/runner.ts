@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { Fault } from "../../core/fault.ts";
-import { shellWords } from "../formats/shell_words.ts";
+import { shellWords } from "../../core/shell_words.ts";
 import type { Language, Project } from "./project.ts";
 
 export interface TestPlan {

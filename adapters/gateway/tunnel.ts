@@ -5,7 +5,7 @@ import { setImmediate } from "node:timers";
 import { Fault } from "../../core/fault.ts";
 import type { Workspace } from "../../core/plugin.ts";
 import { decode, lastLines } from "../../core/text.ts";
-import { shellLine } from "../formats/shell_words.ts";
+import { shellLine } from "../formats/shell_line.ts";
 
 /**
  * Connections travel over one command's stdin and stdout as frames: a connection's number and a length, four bytes

@@ -1,5 +1,11 @@
 import { join, relative } from "node:path";
-import type { AttemptRecord, CheckRecord, EvidenceState, ModelUse } from "../../core/record.ts";
+import {
+  type AttemptRecord,
+  BUCKETS,
+  type CheckRecord,
+  type EvidenceState,
+  type ModelUse,
+} from "../../core/record.ts";
 import { messageOf } from "../../core/fault.ts";
 import { amount, dollars, duration } from "../../core/statistics/figures.ts";
 import { rewardsOf } from "../../core/statistics/tally.ts";
@@ -204,8 +210,7 @@ export async function blindContentsOf(view: ReviewerView, most: number): Promise
 
 /** Tests that went wrong come first, so they are the last to be left out. */
 function testsOf({ tests }: CheckRecord, most: number): NonNullable<Contents["tests"]> {
-  const buckets = ["pass_to_fail", "fail_to_fail", "fail_to_pass", "pass_to_pass"] as const;
-  const groups = buckets.map((bucket) => tests.filter((test) => test.bucket === bucket));
+  const groups = BUCKETS.map((bucket) => tests.filter((test) => test.bucket === bucket));
   const listed = [];
   let size = 0;
   for (const test of groups.flat()) {
@@ -215,7 +220,7 @@ function testsOf({ tests }: CheckRecord, most: number): NonNullable<Contents["te
     listed.push(shown);
   }
   return {
-    counts: Object.fromEntries(buckets.map((bucket, index) => [bucket, groups[index].length])),
+    counts: Object.fromEntries(BUCKETS.map((bucket, index) => [bucket, groups[index].length])),
     listed,
   };
 }

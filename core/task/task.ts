@@ -146,6 +146,13 @@ export interface TestsCheck {
   visible?: "base" | "pass_to_pass";
 }
 
+/** Whether results are read from a file, and not from what the command prints. */
+export const writesReport = ({ report, command }: TestsCheck): boolean =>
+  Boolean(report.path) || command.some((word) => word.includes("{report}"));
+
+/** How an attempt's `eval.log` joins a check's two streams. */
+export const BETWEEN_STREAMS = "\n--- stderr ---\n";
+
 export const OFFICIAL_RULES = [
   "swe-bench",
   "swe-bench-fail-only",

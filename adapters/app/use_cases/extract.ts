@@ -5,7 +5,7 @@ import { Fault } from "../../../core/fault.ts";
 import { gradeTests } from "../../../core/grading/grade.ts";
 import { gradeOfficially, withMarkers } from "../../../core/grading/official/official.ts";
 import { ownGrade } from "../../../core/grading/official/weigh.ts";
-import type { Task, TestsCheck } from "../../../core/task/task.ts";
+import { BETWEEN_STREAMS, type Task, type TestsCheck, writesReport } from "../../../core/task/task.ts";
 import { decode } from "../../../core/text.ts";
 import { MIB } from "../../formats/document.ts";
 import { readLimited } from "../../host/files.ts";
@@ -17,8 +17,6 @@ import { DATASET_OPTIONS, SELECTION_OPTIONS } from "../selection.ts";
 import { type Context, defineUseCase } from "../use_case.ts";
 
 const MAX_LOG_BYTES = 128 * MIB;
-/** As an attempt's `eval.log` joins the two streams. */
-const BETWEEN_STREAMS = "\n--- stderr ---\n";
 
 /** Says that the extractor cannot do without the task's sandbox. */
 class NeedsSandbox extends Error {}
@@ -90,9 +88,9 @@ async function reportsIn(dir: string): Promise<Uint8Array[]> {
 }
 
 /** The file as the run that left it would have handed it to the extractor. */
-function runOf({ spec }: Task, { report, command }: TestsCheck, file: Uint8Array) {
+function runOf({ spec }: Task, check: TestsCheck, file: Uint8Array) {
   const at = Buffer.from(file.buffer, file.byteOffset, file.length).indexOf(BETWEEN_STREAMS);
-  const isReport = report.path !== undefined || command.some((word) => word.includes("{report}"));
+  const isReport = writesReport(check);
   return {
     reports: isReport ? [file] : [],
     stdout: at < 0 ? file : file.subarray(0, at),

@@ -4,7 +4,7 @@ import type { SandboxWorkspace } from "../../../core/engine/sandbox/workspace.ts
 import { entriesOf } from "../../../core/files/file_set.ts";
 import type { ExecOptions } from "../../../core/plugin.ts";
 import { decode } from "../../../core/text.ts";
-import { shellLine } from "../../formats/shell_words.ts";
+import { shellLine } from "../../formats/shell_line.ts";
 import { readTask } from "../../tasks/read_task.ts";
 import { prepareOptions, SANDBOX_OPTIONS } from "../prepare_options.ts";
 import { ALLOW_HOST_ACCESS } from "../shared_options.ts";

@@ -1,5 +1,5 @@
 import { Fault } from "../../../core/fault.ts";
-import { shellLine } from "../../formats/shell_words.ts";
+import { shellLine } from "../../formats/shell_line.ts";
 import { readEvents } from "../../store/trajectory_file.ts";
 import { viewRun } from "../../store/view_run.ts";
 import { usage, whole } from "../options.ts";

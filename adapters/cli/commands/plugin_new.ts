@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { useCase } from "../../app/use_cases/plugin_new.ts";
-import { shellLine } from "../../formats/shell_words.ts";
+import { shellLine } from "../../formats/shell_line.ts";
 import { present } from "../command.ts";
 
 export const command = present(useCase, {

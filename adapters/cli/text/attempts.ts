@@ -1,4 +1,4 @@
-import type { Bucket } from "../../../core/record.ts";
+import { BUCKETS } from "../../../core/record.ts";
 import { dollars, duration } from "../../../core/statistics/figures.ts";
 import type { Summary } from "../../../core/statistics/summary.ts";
 import { listSome, plural } from "../../../core/text.ts";
@@ -12,8 +12,6 @@ import { paragraphs } from "./words.ts";
 const MOST_ROWS = 40;
 const MOST_PASSING_TESTS = 10;
 const MOST_REASON = 120;
-/** Failures first. */
-const BUCKETS: Bucket[] = ["pass_to_fail", "fail_to_fail", "fail_to_pass", "pass_to_pass"];
 
 /** Every declared test by its bucket. Unless `all`, long lists of passing tests are cut short. */
 export function bucketsText({ buckets }: AttemptBrief, { all = false } = {}): string {

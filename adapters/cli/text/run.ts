@@ -1,6 +1,6 @@
 import { listSome, plural } from "../../../core/text.ts";
 import type { RunDocument } from "../../app/run/outcome.ts";
-import { shellLine } from "../../formats/shell_words.ts";
+import { shellLine } from "../../formats/shell_line.ts";
 import { overviewText } from "./attempts.ts";
 import { countsText, paragraphs } from "./words.ts";
 

@@ -5,9 +5,9 @@ import { PINNED_ENV } from "../../../core/engine/sandbox/backend.ts";
 import { filledIn } from "../../../core/engine/verify/test_run.ts";
 import { entriesOf, type FileEntry, fileSetOf, joinSets, without } from "../../../core/files/file_set.ts";
 import type { Network } from "../../../core/plugin.ts";
-import type { TestsCheck } from "../../../core/task/task.ts";
+import { type TestsCheck, writesReport } from "../../../core/task/task.ts";
 import { decode } from "../../../core/text.ts";
-import { shellLine } from "../../formats/shell_words.ts";
+import { shellLine } from "../../formats/shell_line.ts";
 import { fileOf, manifestText } from "../bundle/write.ts";
 
 /** In the build context, beside the bundle's own files. */
@@ -82,7 +82,7 @@ function testsOf(
   check: TestsCheck,
 ) {
   const { command, report: { format, path, options }, fail_to_pass, pass_to_pass, official } = check;
-  const isReport = path !== undefined || command.some((word) => word.includes("{report}"));
+  const isReport = writesReport(check);
   const report = shellLine([path ?? `${RESULTS}/report`]);
   const manifest = manifestText({
     version: 1,

@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { Fault } from "../../../core/fault.ts";
 import { decode } from "../../../core/text.ts";
 import { MIB } from "../../formats/document.ts";
-import { shellWords } from "../../formats/shell_words.ts";
+import { shellWords } from "../../../core/shell_words.ts";
 import { readLimited } from "../../host/files.ts";
 import { baseUrl, download } from "../../datasets/download.ts";
 import type { ProRow, Release } from "./row.ts";

@@ -4,7 +4,7 @@
  * row names.
  */
 import { posix } from "node:path";
-import { shellLine } from "../../formats/shell_words.ts";
+import { shellLine } from "../../formats/shell_line.ts";
 import type { Steps } from "./script.ts";
 
 export interface Instance {

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { sha256 } from "../../../core/json.ts";
 import type { Row } from "../../datasets/rows.ts";
-import { shellLine } from "../../formats/shell_words.ts";
+import { shellLine } from "../../formats/shell_line.ts";
 import { imageRef } from "../bundle/schema.ts";
 import type { BundleFiles } from "../bundle/write.ts";
 import { bundleOf, type Recipe, TESTBED } from "./bundle.ts";

@@ -4,7 +4,7 @@ import type { Fault } from "../../fault.ts";
 import type { Sign } from "../../grading/tampering.ts";
 import type { TestResult } from "../../plugin.ts";
 import type { CheckRecord, PathNote } from "../../record.ts";
-import type { TaskSpec } from "../../task/task.ts";
+import { BETWEEN_STREAMS, type TaskSpec } from "../../task/task.ts";
 import { outOfMemory } from "../sandbox/workspace.ts";
 import { describeAllowed, describeSetAside } from "../warnings.ts";
 import type { CheckResult, PlantedResult } from "./finding.ts";
@@ -78,7 +78,7 @@ export function grade(
     stderr,
     log: Buffer.concat([
       stdout,
-      Buffer.from(stdout.length && stderr.length ? "\n--- stderr ---\n" : ""),
+      Buffer.from(stdout.length && stderr.length ? BETWEEN_STREAMS : ""),
       stderr,
       Buffer.from(note ? `\n[proctor: ${note}]\n` : ""),
     ]),

@@ -12,7 +12,7 @@ import { sha256 } from "../../json.ts";
 import { resolveOptions } from "../../options.ts";
 import type { ExtractContext, TestResult, Workspace } from "../../plugin.ts";
 import type { OfficialGrade } from "../../record.ts";
-import type { TestsCheck } from "../../task/task.ts";
+import { type TestsCheck, writesReport } from "../../task/task.ts";
 import { decode } from "../../text.ts";
 import type { Ports } from "../ports.ts";
 import type { PreparedTask } from "../prepare/prepared_task.ts";
@@ -163,7 +163,7 @@ export async function runTests(
         workspace,
         filledIn(laid?.command ?? check.command, report, scripts),
       );
-      const named = path || check.command.some((word) => word.includes("{report}"));
+      const named = writesReport(check);
       const reports = named ? await readReports(workspace, report) : [];
       const rewritten = execution.timedOut ? [] : await rewrittenTests(prepared, workspace, overlay);
       // Where a report file is expected, what the code under test printed must not stand in for it.

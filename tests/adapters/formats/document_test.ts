@@ -3,7 +3,7 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { parseJson, readJson } from "../../../adapters/formats/document.ts";
 import { findJsonFlaw } from "../../../adapters/formats/json_flaw.ts";
-import { shellWords } from "../../../adapters/formats/shell_words.ts";
+import { shellWords } from "../../../core/shell_words.ts";
 import { parseStringList } from "../../../adapters/formats/string_list.ts";
 import { folder } from "../../support/cli.ts";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import * as fc from "fast-check";
-import { shellLine } from "../../../adapters/formats/shell_words.ts";
+import { shellLine } from "../../../adapters/formats/shell_line.ts";
 
 Deno.test("a shell reads a quoted line back as the same words", async () => {
   const word = fc.string({ unit: fc.constantFrom(..."a=-'\"\\$`*?~#!{}, \n\t;&|<>é") });

@@ -1,5 +1,3 @@
-export { shellWords } from "../../core/shell_words.ts";
-
 /** Quotes only what a POSIX shell would read otherwise. */
 export function shellLine(argv: readonly string[]): string {
   return argv.map((word) =>
