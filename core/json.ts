@@ -1,6 +1,12 @@
 import { createHash } from "node:crypto";
 import { byCodePoint } from "./text.ts";
 
+export type Fields = Record<string, unknown>;
+
+export function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
 /** A number that is written as Python writes a float: `30.0`, `1e-05`. The ids of packs hash that spelling. */
 export class Float {
   constructor(readonly value: number) {}

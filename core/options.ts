@@ -1,8 +1,6 @@
 import { Fault } from "./fault.ts";
+import { isFields } from "./json.ts";
 import type { Json, OptionSpec, OptionSpecs } from "./plugin.ts";
-
-const isMap = (value: unknown): value is Record<string, Json> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 const EXPECTED = {
   string: "text",
@@ -41,7 +39,7 @@ function checked(given: Json, spec: OptionSpec, refuse: (problem: string) => Fau
     number: Number.isFinite(value),
     boolean: typeof value === "boolean",
     list: Array.isArray(value),
-    map: isMap(value),
+    map: isFields(value),
   };
   const shown = JSON.stringify(given);
   if (!fits[spec.type]) throw refuse(`must be ${EXPECTED[spec.type]}, not ${shown}`);

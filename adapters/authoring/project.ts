@@ -2,6 +2,7 @@ import { parse } from "smol-toml";
 import * as z from "zod";
 import { Fault, messageOf } from "../../core/fault.ts";
 import type { FileEntry } from "../../core/files/file_set.ts";
+import { type Fields, isFields } from "../../core/json.ts";
 import { decode } from "../../core/text.ts";
 import { parseJson, parseWith } from "../formats/document.ts";
 
@@ -14,14 +15,9 @@ const packageSchema = z.object({
   packageManager: z.string().optional(),
 });
 
-type Table = Record<string, unknown>;
-
-export const isTable = (value: unknown): value is Table =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 /** The table under these keys, or an empty one. */
-export function tableIn(tree: Table, ...keys: string[]): Table {
-  return keys.reduce((table, key) => isTable(table[key]) ? table[key] : {}, tree);
+export function tableIn(tree: Fields, ...keys: string[]): Fields {
+  return keys.reduce((table, key) => isFields(table[key]) ? table[key] : {}, tree);
 }
 
 /** A repository's files, with the manifests that say how to build and test it. */
@@ -53,7 +49,7 @@ export class Project {
     );
   }
 
-  toml(path: string): Table {
+  toml(path: string): Fields {
     try {
       return parse(this.text(path));
     } catch (error) {

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Fault } from "../../core/fault.ts";
+import { type Fields, isFields } from "../../core/json.ts";
 import { encode } from "../../core/text.ts";
 import { MAX_PATCH_BYTES } from "../patch/mod.ts";
 import { garbling } from "../patch/saved.ts";
@@ -110,11 +111,9 @@ function entryOf({ value, where }: JsonRecord): Entry {
 }
 
 function unkeyed(record: JsonRecord): JsonRecord[] {
-  const isObject = (item: unknown): item is object =>
-    typeof item === "object" && item !== null && !Array.isArray(item);
-  if (!isObject(record.value) || !Object.values(record.value).every(isObject)) return [record];
+  if (!isFields(record.value) || !Object.values(record.value).every(isFields)) return [record];
   return Object.entries(record.value).map(([id, entry]) => ({
-    value: { instance_id: id, ...entry },
+    value: { instance_id: id, ...entry as Fields },
     where: `${record.where}, key ${JSON.stringify(id)}`,
   }));
 }

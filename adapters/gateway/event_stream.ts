@@ -1,5 +1,5 @@
+import type { Fields } from "../../core/json.ts";
 import { REDACTED, type Secrets } from "../../core/redaction/secrets.ts";
-import type { Fields } from "../../core/trajectory/breach.ts";
 import { parseReply } from "./parse.ts";
 
 /** One server-sent event. */

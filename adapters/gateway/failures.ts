@@ -1,6 +1,6 @@
 /** What a provider's failure means for the attempt and the run. */
 import { Fault, messageOf } from "../../core/fault.ts";
-import { isFields } from "../../core/trajectory/breach.ts";
+import { isFields } from "../../core/json.ts";
 import { fields } from "./protocols/dialect.ts";
 import type { Provider } from "./provider.ts";
 

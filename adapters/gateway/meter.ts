@@ -1,5 +1,5 @@
+import { isFields } from "../../core/json.ts";
 import type { Protocol, Usage } from "../../core/plugin.ts";
-import { isFields } from "../../core/trajectory/breach.ts";
 import { totalTokens } from "../../core/trajectory/usage.ts";
 import { count, Draft, fields, string } from "./protocols/dialect.ts";
 import { DIALECTS } from "./protocols/mod.ts";

@@ -1,5 +1,6 @@
 /** What may not reach a provider: another model, or anything that would make the provider use the internet. */
-import { type Fields, isFields, quoted } from "../../core/trajectory/breach.ts";
+import { type Fields, isFields } from "../../core/json.ts";
+import { quoted } from "../../core/trajectory/breach.ts";
 import { fields, objects } from "./protocols/dialect.ts";
 import type { Route } from "./routes.ts";
 

@@ -1,4 +1,4 @@
-import type { Fields } from "../../core/trajectory/breach.ts";
+import type { Fields } from "../../core/json.ts";
 import type { Question } from "../../core/trajectory/exchange.ts";
 import { parseJson } from "./parse.ts";
 import { fields } from "./protocols/dialect.ts";

@@ -1,7 +1,8 @@
 import type { GatewayRequest, GatewaySession, Metered } from "../../core/engine/ports.ts";
 import { asFault, type Fault } from "../../core/fault.ts";
+import { type Fields, isFields } from "../../core/json.ts";
 import type { Gateway, Usage } from "../../core/plugin.ts";
-import { Breach, type Fields, isFields } from "../../core/trajectory/breach.ts";
+import { Breach } from "../../core/trajectory/breach.ts";
 import { roundUsd } from "../../core/trajectory/cost.ts";
 import type { Exchange } from "../../core/trajectory/recorder.ts";
 import { totalTokens } from "../../core/trajectory/usage.ts";

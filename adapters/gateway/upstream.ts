@@ -1,7 +1,7 @@
 import type { Fault } from "../../core/fault.ts";
+import { type Fields, isFields } from "../../core/json.ts";
 import { Secrets } from "../../core/redaction/secrets.ts";
 import { encode } from "../../core/text.ts";
-import { type Fields, isFields } from "../../core/trajectory/breach.ts";
 import type { Reply } from "../../core/trajectory/exchange.ts";
 import { EventScrubber } from "./event_stream.ts";
 import { connectionFault, failureOf, innerFailure } from "./failures.ts";

@@ -1,5 +1,6 @@
+import { type Fields, isFields } from "../../core/json.ts";
 import type { Json, Usage } from "../../core/plugin.ts";
-import { Breach, type Fields, insist, isFields, quoted } from "../../core/trajectory/breach.ts";
+import { Breach, insist, quoted } from "../../core/trajectory/breach.ts";
 import { totalTokens } from "../../core/trajectory/usage.ts";
 
 export type Block =

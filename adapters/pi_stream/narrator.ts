@@ -1,5 +1,5 @@
+import { type Fields, isFields } from "../../core/json.ts";
 import type { Json, TrajectoryEvent, Usage } from "../../core/plugin.ts";
-import { type Fields, isFields } from "../../core/trajectory/breach.ts";
 import { hasFailed, type Message, type Reply, textOf, type ToolCall } from "./messages.ts";
 
 /** Turns Pi's checked records into canonical events. */

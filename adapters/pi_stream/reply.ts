@@ -1,4 +1,5 @@
-import { Breach, type Fields, insist, isFields, quoted, same } from "../../core/trajectory/breach.ts";
+import { type Fields, isFields } from "../../core/json.ts";
+import { Breach, insist, quoted, same } from "../../core/trajectory/breach.ts";
 import { callsOf, type Message, type Reply, type ToolCall } from "./messages.ts";
 
 /** One reply of the model and its calls, each of which must start, end and get a result message. */

@@ -1,5 +1,6 @@
+import { type Fields, isFields } from "../../core/json.ts";
 import type { Usage } from "../../core/plugin.ts";
-import { Breach, type Fields, insist, isFields, quoted, same } from "../../core/trajectory/breach.ts";
+import { Breach, insist, quoted, same } from "../../core/trajectory/breach.ts";
 import { addUsage } from "../../core/trajectory/usage.ts";
 import { foldMessage, hasFailed, type Message, messageOf, replyOf, textOf, usageOf } from "./messages.ts";
 import type { Narrator } from "./narrator.ts";

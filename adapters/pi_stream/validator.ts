@@ -1,7 +1,8 @@
 import { Buffer, isUtf8 } from "node:buffer";
+import { isFields } from "../../core/json.ts";
 import type { PiValidator, PiValidatorOptions, PiVerdict } from "../../core/plugin.ts";
 import { BoundedJson } from "../../core/trajectory/bounded_json.ts";
-import { Breach, insist, isFields } from "../../core/trajectory/breach.ts";
+import { Breach, insist } from "../../core/trajectory/breach.ts";
 import { LineSplitter } from "./lines.ts";
 import { Narrator } from "./narrator.ts";
 import { Session } from "./session.ts";

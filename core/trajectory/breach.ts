@@ -1,16 +1,12 @@
+import type { Fields } from "../json.ts";
+
 /** A rule that an agent's stream or request breaks. Its message is the rule; whoever catches it adds the place. */
 export class Breach extends Error {}
-
-export type Fields = Record<string, unknown>;
 
 export const MAX_DEPTH = 200;
 
 export function insist(condition: unknown, rule: string): asserts condition {
   if (!condition) throw new Breach(rule);
-}
-
-export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** Names a value from the stream in a message. */

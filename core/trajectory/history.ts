@@ -4,10 +4,9 @@
  */
 import { Buffer } from "node:buffer";
 import { hash } from "node:crypto";
-import { sortedJson } from "../json.ts";
+import { isFields, sortedJson } from "../json.ts";
 import type { Json } from "../plugin.ts";
 import { BoundedJson } from "./bounded_json.ts";
-import { isFields } from "./breach.ts";
 import type { AgentItem, CallItem, Item, ModelItem, Question, Reply } from "./exchange.ts";
 import { Recent } from "./recent.ts";
 

@@ -1,5 +1,6 @@
+import { isFields } from "../../../core/json.ts";
 import { parseJson } from "../../formats/document.ts";
-import { isTable, type Project } from "../project.ts";
+import type { Project } from "../project.ts";
 import type { Recipe } from "./recipe.ts";
 
 const ABOUT_DEPENDENCIES = [
@@ -65,7 +66,7 @@ export const node: Recipe = {
     const { dependencies, devDependencies } = project.packageJson;
     if (!Object.keys({ ...dependencies, ...devDependencies }).length) return { steps: [] };
     const manifest = parseJson(project.text("package.json"), "package.json");
-    const kept = Object.entries(isTable(manifest) ? manifest : {}).filter(([key]) =>
+    const kept = Object.entries(isFields(manifest) ? manifest : {}).filter(([key]) =>
       key === "name" || ABOUT_DEPENDENCIES.includes(key)
     );
     const { lock, line } = installer(project);

@@ -1,6 +1,7 @@
 /** What a Python project needs for its tests, read from its manifests without running them. */
 import { posix } from "node:path";
-import { isTable, type Project, tableIn } from "../project.ts";
+import { isFields } from "../../../core/json.ts";
+import { type Project, tableIn } from "../project.ts";
 
 export const TEST_GROUPS = ["test", "tests", "testing", "dev"];
 export const REQUIREMENTS =
@@ -38,8 +39,8 @@ function inFile(project: Project, path: string, depth = 0): string[] {
 
 /** Poetry's `^1.2` and `~1.2`, as pip spells them. */
 function fromPoetry(table: unknown): string[] {
-  return Object.entries(isTable(table) ? table : {}).flatMap(([name, given]) => {
-    const { version = "*", extras, path, git } = isTable(given)
+  return Object.entries(isFields(table) ? table : {}).flatMap(([name, given]) => {
+    const { version = "*", extras, path, git } = isFields(given)
       ? given
       : { version: given } as Record<string, unknown>;
     if (path || git) return [];
@@ -74,7 +75,7 @@ export function requirementsOf(project: Project): string[] {
   const poetry = tableIn(toml, "tool", "poetry");
   const group = (name: string, depth = 0): string[] =>
     (Array.isArray(groups[name]) && depth < 5 ? groups[name] : []).flatMap((item) =>
-      isTable(item) ? group(String(item["include-group"]), depth + 1) : String(item)
+      isFields(item) ? group(String(item["include-group"]), depth + 1) : String(item)
     );
   const extra = (name: string) => [
     ...strings(extras[name]),
@@ -117,7 +118,7 @@ export function requirementsOf(project: Project): string[] {
 /** The versions that uv or Poetry locked, of those packages that have only one. */
 export function pinsOf(project: Project, requirements: string[]): string[] {
   const packages = ["uv.lock", "poetry.lock"].flatMap((lock) => project.toml(lock).package ?? []).filter(
-    isTable,
+    isFields,
   );
   const wanted = new Set(["pytest", ...requirements.map(nameOf)]);
   return [...Map.groupBy(packages, ({ name }) => nameOf(String(name)))]

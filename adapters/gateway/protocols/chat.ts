@@ -1,5 +1,5 @@
 /** OpenAI's Chat Completions, with the variations of the many servers that copy it. */
-import type { Fields } from "../../../core/trajectory/breach.ts";
+import type { Fields } from "../../../core/json.ts";
 import type { CallItem, Item } from "../../../core/trajectory/exchange.ts";
 import {
   callOf,

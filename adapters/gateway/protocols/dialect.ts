@@ -1,6 +1,6 @@
 /** What the four protocols have in common. Nothing here trusts a body to have the shape that it should. */
+import { type Fields, isFields } from "../../../core/json.ts";
 import type { Usage } from "../../../core/plugin.ts";
-import { type Fields, isFields } from "../../../core/trajectory/breach.ts";
 import type { CallItem, Prompt, Reply, StopReason } from "../../../core/trajectory/exchange.ts";
 
 export interface Dialect {

@@ -1,5 +1,5 @@
 /** Google's `generateContent`. Requests may spell any member in snake case. */
-import type { Fields } from "../../../core/trajectory/breach.ts";
+import type { Fields } from "../../../core/json.ts";
 import type { Item } from "../../../core/trajectory/exchange.ts";
 import {
   callOf,

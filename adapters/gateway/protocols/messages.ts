@@ -1,6 +1,6 @@
 /** Anthropic's Messages. */
+import type { Fields } from "../../../core/json.ts";
 import { addUsage } from "../../../core/trajectory/usage.ts";
-import type { Fields } from "../../../core/trajectory/breach.ts";
 import type { Item } from "../../../core/trajectory/exchange.ts";
 import {
   callOf,

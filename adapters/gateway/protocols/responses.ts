@@ -1,5 +1,5 @@
 /** OpenAI's Responses. */
-import { type Fields, isFields } from "../../../core/trajectory/breach.ts";
+import { type Fields, isFields } from "../../../core/json.ts";
 import type { CallItem, Item } from "../../../core/trajectory/exchange.ts";
 import { splitSystem } from "./chat.ts";
 import {

@@ -1,5 +1,5 @@
 /** From a solver's trajectory to the events of an evidence object. */
-import { sha256, sortedJson } from "../../../core/json.ts";
+import { isFields, sha256, sortedJson } from "../../../core/json.ts";
 import type { Json, TrajectoryEvent } from "../../../core/plugin.ts";
 import { boundedPayload, boundedText, type Cleaner, TRUNCATED } from "./bounds.ts";
 import { LIMITS } from "./consumer.ts";
@@ -80,8 +80,11 @@ export class EventLog {
         const call = { call_id: `call-${++this.#calls}`, tool_name: event.tool_name || "tool" };
         this.#open.set(event.call_id, call);
         const given = shallow(event.arguments ?? {});
-        const isObject = typeof given === "object" && given && !Array.isArray(given);
-        return this.#push({ kind: event.kind, ...call, arguments: isObject ? given : { value: given } });
+        return this.#push({
+          kind: event.kind,
+          ...call,
+          arguments: isFields(given) ? given : { value: given },
+        });
       }
       case "tool_result":
       case "tool_error": {

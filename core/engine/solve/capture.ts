@@ -5,7 +5,7 @@ import { sha256 } from "../../json.ts";
 import type { CaptureRecord, ChangedFile } from "../../record.ts";
 import type { Secrets } from "../../redaction/secrets.ts";
 import type { RewardCheck } from "../../task/task.ts";
-import { byCodePoint } from "../../text.ts";
+import { byCodePoint, decode, encode } from "../../text.ts";
 import type { PreparedTask } from "../prepare/prepared_task.ts";
 import type { Difference } from "../sandbox/changes.ts";
 import type { Baseline, Work } from "../verify/finding.ts";
@@ -91,15 +91,20 @@ function changedFiles(base: FileSet, changes: Changes): ChangedFile[] {
   });
 }
 
-/** Scrubs contents before they are diffed, so that the stored patch is still exactly the one that is graded. */
+/** Scrubs names and contents before they are diffed, so that the stored patch is the very one that is graded. */
 async function withoutSecrets(base: FileSet, changes: Changes, secrets: Secrets): Promise<Changes> {
-  const clean: Changes = new Map(changes);
+  const clean: Changes = new Map();
+  let names: Uint8Array | undefined;
+  // Text that the task itself holds is no secret, and honest work on it must survive.
   for (const [path, entry] of changes) {
-    if (!entry) continue;
-    if (sha256(secrets.bytes(entry.content)) === sha256(entry.content)) continue;
-    // Text that the task itself holds is no secret, and honest work on it must survive.
-    const original = base.files.has(path) ? await base.read(path) : undefined;
-    clean.set(path, { ...entry, content: secrets.bytes(entry.content, original) });
+    const name = secrets.text(path) === path
+      ? path
+      : decode(secrets.bytes(encode(path), names ??= encode([...base.files.keys()].join("\n"))));
+    let content = entry?.content;
+    if (content && sha256(secrets.bytes(content)) !== sha256(content)) {
+      content = secrets.bytes(content, base.files.has(path) ? await base.read(path) : undefined);
+    }
+    clean.set(name, entry && { ...entry, path: name, content: content! });
   }
   return clean;
 }

@@ -265,3 +265,18 @@ test("a solver that answers in text and then fails keeps its record", async () =
   const { record } = await world.run();
   assert.deepEqual([record.verdict, record.error.code, record.solver.stop], ["error", "mishap", "failed"]);
 });
+
+test("a secret leaves a new file's name, unless the task's own names hold it", async () => {
+  const world = memoryEngine({
+    async solve(context) {
+      await context.workspace.writeFile("a-very-private-value.log", "");
+      await context.workspace.writeFile("answer.txt.bak", "");
+      return answer(context);
+    },
+  });
+  world.secrets.add("a-very-private-value");
+  world.secrets.add("answer.txt");
+  const { record } = await world.run();
+  const names = String(onlyFolder(world).get("solver.diff")).match(/(?<=^diff --git a\/)\S+/gm);
+  assert.deepEqual([record.verdict, names], ["resolved", ["[REDACTED].log", "answer.txt", "answer.txt.bak"]]);
+});
