@@ -59,9 +59,9 @@ export async function largeRepository(bench: Bench): Promise<Row[]> {
 const CONFINED = "--user 1000:1000 --cpus 2 --memory 4g --memory-swap 4g --pids-limit 1024 --cap-drop ALL"
   .split(" ");
 
-async function bareBatch(task: BenchTask): Promise<void> {
+async function bareBatch(task: BenchTask, attempts: number): Promise<void> {
   const runs = bareRuns(task, CONFINED, ["--junitxml=/tmp/report"]);
-  let left = BATCH;
+  let left = attempts;
   await Promise.all(Array.from({ length: JOBS }, async () => {
     while (left-- > 0) for (const args of runs) await promisify(execFile)("docker", args);
   }));
@@ -71,8 +71,11 @@ export async function throughput(bench: Bench): Promise<Row[]> {
   const task = benchTask(bench);
   grade(bench, task);
   const batch = ["--attempts", String(BATCH), "--jobs", String(JOBS), "--strict"];
+  // Half comes before and half after, so that a machine that slows down favours neither side.
+  const bareHalf = () => seconds(() => bareBatch(task, BATCH / 2));
+  const before = await bareHalf();
   const ours = await seconds(() => proctor(bench, ["run", task.bundle, ...FIX, ...batch]));
-  const bare = await seconds(() => bareBatch(task));
+  const bare = before + await bareHalf();
   const share = bare / ours;
   return [{
     work: `${BATCH} attempts, against the bare engine's throughput`,
