@@ -30,15 +30,23 @@ function tooLarge(file: string): Fault {
   );
 }
 
+/** Gives no more than `most` bytes in all. */
 function bufferOf(handle: FileHandle, byteLength: number, most: number, refusal: () => Fault): AsyncBuffer {
+  async function read(start: number, end: number): Promise<ArrayBuffer> {
+    const size = Math.min(end, byteLength) - start;
+    if (!(start >= 0 && size >= 0)) throw new Error("a part of it lies outside the file");
+    if ((most -= size) < 0) throw refusal();
+    const bytes = new Uint8Array(size);
+    await handle.read(bytes, 0, size, start);
+    return bytes.buffer;
+  }
   return {
     byteLength,
-    async slice(start, end = byteLength) {
-      const size = Math.min(end, byteLength) - start;
-      if (size > most) throw refusal();
-      const bytes = new Uint8Array(size);
-      await handle.read(bytes, 0, size, start);
-      return bytes.buffer;
+    slice(start, end = byteLength) {
+      const bytes = read(start, end);
+      // The library fetches ahead, and never awaits what a damaged file turns out not to need.
+      bytes.catch(() => {});
+      return bytes;
     },
   };
 }
@@ -74,7 +82,6 @@ export async function* readParquetRecords(file: string): AsyncGenerator<JsonReco
   };
   try {
     const { size } = await handle.stat();
-    const buffer = bufferOf(handle, size, MAX_GROUP_BYTES, () => tooLarge(file));
     const footer = bufferOf(
       handle,
       size,
@@ -93,6 +100,7 @@ export async function* readParquetRecords(file: string): AsyncGenerator<JsonReco
         throw tooLarge(file);
       }
       const rowEnd = rowStart + Number(num_rows);
+      const buffer = bufferOf(handle, size, MAX_GROUP_BYTES, () => tooLarge(file));
       const compressors = compressorsFor(file);
       const rows = await parquetReadObjects({ file: buffer, metadata, rowStart, rowEnd, compressors }).catch(
         damaged,

@@ -43,6 +43,16 @@ function oneColumn(
   );
 }
 
+/** Its column has neither offset nor size, so the bytes that are fetched ahead for it are never asked for. */
+export function columnWithoutPlace(): Buffer {
+  const column = { 2: 4n, 3: { 1: 6, 2: [0], 3: ["a"], 4: 0, 5: 1n, 6: 1n } };
+  const schema = [{ 4: "root", 5: 1 }, { 1: 6, 3: 0, 4: "a", 6: 0 }];
+  return file(
+    Buffer.alloc(8),
+    Buffer.from(thrift({ 1: 1, 2: schema, 3: 1n, 4: [{ 1: [column], 2: 1n, 3: 1n }] })),
+  );
+}
+
 const zeros = (mebibytes: number) => Buffer.concat(Array(mebibytes).fill(gzipSync(Buffer.alloc(2 ** 20))));
 
 export const PARQUET_FLOODS: Record<string, () => Buffer> = {
