@@ -11,6 +11,7 @@ import {
 import { Fault, messageOf } from "../../core/fault.ts";
 import { MIB } from "../formats/document.ts";
 import type { JsonRecord } from "../formats/json_records.ts";
+import { checkPages } from "./parquet_pages.ts";
 
 const MAX_GROUP_BYTES = 2048 * MIB;
 const MAX_PAGE_BYTES = 512 * MIB;
@@ -100,7 +101,10 @@ export async function* readParquetRecords(file: string): AsyncGenerator<JsonReco
         throw tooLarge(file);
       }
       const rowEnd = rowStart + Number(num_rows);
-      const buffer = bufferOf(handle, size, MAX_GROUP_BYTES, () => tooLarge(file));
+      const [checked, buffer] = [0, 1].map(() =>
+        bufferOf(handle, size, MAX_GROUP_BYTES, () => tooLarge(file))
+      );
+      for (const { meta_data } of columns) await checkPages(checked, meta_data!).catch(damaged);
       const compressors = compressorsFor(file);
       const rows = await parquetReadObjects({ file: buffer, metadata, rowStart, rowEnd, compressors }).catch(
         damaged,

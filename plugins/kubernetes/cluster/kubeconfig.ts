@@ -33,7 +33,7 @@ function amend({ cluster, user }: Entry, dir: string): void {
   if (user?.tokenFile) user["auth-provider"] = { name: "tokenFile", config: { tokenFile: user.tokenFile } };
   if (!user?.exec) return;
   const { exec } = user;
-  if (exec.command?.includes("/")) place(exec, "command");
+  if (exec.command.includes("/")) place(exec, "command");
   const request = { kind: "ExecCredential", apiVersion: exec.apiVersion, spec: { interactive: false } };
   exec.env = [...exec.env ?? [], { name: "KUBERNETES_EXEC_INFO", value: JSON.stringify(request) }];
 }
@@ -57,7 +57,13 @@ function readFile(host: Host, path: string): Config {
     if (!Array.isArray(entries) || !entries.every((entry) => entry?.name)) {
       throw refuse(`has ${list} that are not a list of named entries`);
     }
-    for (const entry of entries) amend(entry, dirname(path));
+    for (const entry of entries) {
+      const exec = entry.user?.exec;
+      if (exec && (typeof exec.command !== "string" || !Array.isArray(exec.env ?? []))) {
+        throw refuse(`has a user, ${entry.name}, whose exec needs a command, and a list for any env`);
+      }
+      amend(entry, dirname(path));
+    }
   }
   return config;
 }

@@ -123,6 +123,8 @@ Deno.test("kubeconfig files merge as for kubectl, and a broken one is not quoted
       "https://second.invalid",
       "current-context: x\ncontexts: [{name: x, context: {cluster: c}}]",
     ),
+    "text": "users: [{name: me, user: {exec: login}}]",
+    "map": "users: [{name: me, user: {exec: {command: login, env: {A: b}}}}]",
     "broken": "users:\n- user: {token: hunter2\n",
   });
   const load = (paths, context) =>
@@ -130,6 +132,7 @@ Deno.test("kubeconfig files merge as for kubectl, and a broken one is not quoted
   const { server, caFile } = load(["a/config", "missing", "b/config"]).getCurrentCluster();
   assert.deepEqual([server, caFile], ["https://first.invalid", join(dir.path, "a/ca.pem")]);
   assert.throws(() => load(["b/config"], "y"), /no context "y".*\(x\)/);
+  for (const name of ["text", "map"]) assert.throws(() => load([name]), /a user, me, whose exec needs/);
   assert.throws(
     () => load(["broken"]),
     ({ message }) => /broken is not valid YAML at line/.test(message) && !message.includes("hunter2"),
