@@ -83,6 +83,7 @@ export async function* readParquetRecords(file: string): AsyncGenerator<JsonReco
   };
   try {
     const { size } = await handle.stat();
+    const groupBuffer = () => bufferOf(handle, size, MAX_GROUP_BYTES, () => tooLarge(file));
     const footer = bufferOf(
       handle,
       size,
@@ -101,14 +102,13 @@ export async function* readParquetRecords(file: string): AsyncGenerator<JsonReco
         throw tooLarge(file);
       }
       const rowEnd = rowStart + Number(num_rows);
-      const [checked, buffer] = [0, 1].map(() =>
-        bufferOf(handle, size, MAX_GROUP_BYTES, () => tooLarge(file))
-      );
+      const checked = groupBuffer();
       for (const { meta_data } of columns) await checkPages(checked, meta_data!).catch(damaged);
       const compressors = compressorsFor(file);
-      const rows = await parquetReadObjects({ file: buffer, metadata, rowStart, rowEnd, compressors }).catch(
-        damaged,
-      );
+      const rows = await parquetReadObjects({ file: groupBuffer(), metadata, rowStart, rowEnd, compressors })
+        .catch(
+          damaged,
+        );
       yield* rows.map((value, at) => ({ value, where: `${file}, row ${rowStart + at}` }));
       rowStart = rowEnd;
     }

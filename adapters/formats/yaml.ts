@@ -16,6 +16,7 @@ import {
   type YAMLMap,
 } from "yaml";
 import { Fault } from "../../core/fault.ts";
+import { isFields } from "../../core/json.ts";
 import { type Flaw, pastedInKey, pastedInYaml } from "./pasted.ts";
 
 const YAML_LIMITS = {
@@ -204,7 +205,7 @@ class Expansion {
 }
 
 function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Bare);
+  return isFields(value) && !(value instanceof Bare);
 }
 
 /** Dates and other rarities stay as they were written. */

@@ -1,3 +1,4 @@
+import { isFields } from "../json.ts";
 import type { Json, TrajectoryEvent } from "../plugin.ts";
 
 export const UNSEEN = "[no request carried this result]";
@@ -178,5 +179,5 @@ export function resultText(result: Json | undefined): string {
 }
 
 function member(value: Json, key: string): Json | undefined {
-  return value && typeof value === "object" && !Array.isArray(value) ? value[key] : undefined;
+  return isFields(value) ? value[key] : undefined;
 }

@@ -5,7 +5,7 @@ import { sha256 } from "../../json.ts";
 import type { CaptureRecord, ChangedFile } from "../../record.ts";
 import type { Secrets } from "../../redaction/secrets.ts";
 import type { RewardCheck } from "../../task/task.ts";
-import { byCodePoint, decode, encode } from "../../text.ts";
+import { bufferOf, byCodePoint, decode, encode } from "../../text.ts";
 import type { PreparedTask } from "../prepare/prepared_task.ts";
 import type { Difference } from "../sandbox/changes.ts";
 import type { Baseline, Work } from "../verify/finding.ts";
@@ -100,11 +100,14 @@ async function withoutSecrets(base: FileSet, changes: Changes, secrets: Secrets)
     const name = secrets.text(path) === path
       ? path
       : decode(secrets.bytes(encode(path), names ??= encode([...base.files.keys()].join("\n"))));
-    let content = entry?.content;
-    if (content && sha256(secrets.bytes(content)) !== sha256(content)) {
-      content = secrets.bytes(content, base.files.has(path) ? await base.read(path) : undefined);
+    if (!entry) {
+      clean.set(name, null);
+      continue;
     }
-    clean.set(name, entry && { ...entry, path: name, content: content! });
+    const holdsSecret = !bufferOf(entry.content).equals(secrets.bytes(entry.content));
+    const original = holdsSecret && base.files.has(path) ? await base.read(path) : undefined;
+    const content = holdsSecret ? secrets.bytes(entry.content, original) : entry.content;
+    clean.set(name, { ...entry, path: name, content });
   }
   return clean;
 }
