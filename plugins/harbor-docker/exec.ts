@@ -5,6 +5,7 @@ import type { ExecRequest, ExecStatus } from "../../core/plugin.ts";
 import { type Api, Refusal } from "./api.ts";
 import { Channel, quote } from "./channel.ts";
 import { frames } from "./frames.ts";
+import { MemoryKills } from "./memory.ts";
 import { DRAINING_LAUNCHER, KILLER, LAUNCHER, OOM_KILLS, SAY_STARTED, STARTED } from "./scripts.ts";
 
 export const NOT_STARTED = 126;
@@ -39,9 +40,8 @@ export interface Defaults {
 /** Runs commands in one container. */
 export class Executor {
   readonly channel: Channel;
+  readonly memoryKills: MemoryKills;
   #nextMark = 1_000_000;
-  #oomEvents = 0;
-  #oomKills = 0;
 
   constructor(
     private readonly api: Api,
@@ -49,25 +49,14 @@ export class Executor {
     private readonly defaults: Defaults,
   ) {
     this.channel = new Channel(api, container, () => this.#restart());
-  }
-
-  /** Listens for the memory limit until the signal aborts, so that a command that ends well costs no extra check. */
-  async watchMemory(signal: AbortSignal): Promise<void> {
-    if (this.api.isPodman) return;
-    const query = { filters: { container: [this.container], event: ["oom"] } };
-    const events = await this.api.stream("GET", "/events", { query, signal });
-    const count = async () => {
-      for await (const _ of this.api.messages(events, signal)) this.#oomEvents++;
-    };
-    // If the engine is lost, the next request says so.
-    count().catch(() => {});
+    this.memoryKills = new MemoryKills(api, container, (signal) => this.#readMemoryKills(signal));
   }
 
   async exec(request: ExecRequest): Promise<ExecStatus> {
     request.signal.throwIfAborted();
     const mark = this.#nextMark++;
     if (await this.#tryBriefly(request, mark)) return { exitCode: 0, timedOut: false };
-    const eventsBefore = this.#oomEvents;
+    const hadMemoryKill = this.memoryKills.fromNow();
     const stop = new AbortController();
     const signal = AbortSignal.any([request.signal, stop.signal]);
     const timer = setTimeout(() => stop.abort(), Math.min(request.timeoutMs, LONGEST_MS));
@@ -92,11 +81,10 @@ export class Executor {
     } finally {
       clearTimeout(timer);
     }
-    const heard = this.#oomEvents > eventsBefore;
-    // The event can come after the exit. Asking also shows up a container that was killed with the command in it.
-    // Podman has no such event, so there the container is always asked.
-    const isSuspect = heard || exitCode === KILLED || this.api.isPodman;
-    const outOfMemory = isSuspect && (await this.#hasNewOomKills(request.signal) ?? heard);
+    // Asking can cost an exec, and no verdict rests on proctor's own jobs or on a service's commands. After a kill,
+    // asking also shows up a container that was killed with the command in it.
+    const mustAsk = exitCode === KILLED || !request.brief && !this.defaults.isService;
+    const outOfMemory = mustAsk && await hadMemoryKill(request.signal);
     return { exitCode, timedOut: exitCode === null, ...outOfMemory && { outOfMemory } };
   }
 
@@ -254,22 +242,17 @@ export class Executor {
     this.channel.close();
     await this.#requireAlive();
     await this.api.json("POST", `/containers/${this.container}/restart`, { query: { t: 0 } });
-    this.#oomKills = 0;
+    this.memoryKills.restarted();
   }
 
-  /** Undefined where the container cannot see its own cgroup. */
-  async #hasNewOomKills(signal: AbortSignal): Promise<boolean | undefined> {
+  async #readMemoryKills(signal: AbortSignal): Promise<string | void> {
     const quick = await this.channel.run(`${OOM_KILLS}; :`, undefined, signal);
-    const text = quick?.stdout.toString() ??
+    return quick?.stdout.toString() ??
       await this.script(OOM_KILLS).then(({ text }) => text, (error) => {
         // What the command left running may have used up the processes. The next command sees to that.
         if (!(error instanceof NotStarted)) throw error;
         return this.#requireAlive();
       });
-    if (!text) return undefined;
-    const before = this.#oomKills;
-    this.#oomKills = Number.parseInt(text);
-    return this.#oomKills > before;
   }
 }
 

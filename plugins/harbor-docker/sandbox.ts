@@ -153,7 +153,7 @@ export class DockerSandbox implements Sandbox {
       start: async () =>
         void await Promise.all([
           api.json("POST", `/containers/${id}/start`),
-          executor.watchMemory(this.#life.signal),
+          executor.memoryKills.listen(this.#life.signal),
         ]),
       ready: async (signal: AbortSignal) =>
         void (start && await awaitEntrypoint(api, { id, executor, start, env }, signal)),

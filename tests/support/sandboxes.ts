@@ -88,10 +88,14 @@ export async function engineProxy(tls) {
   const sockets = new Set();
   const requests = [];
   let isCut = false;
+  let holdsEvents = false;
   const relay = (client) => {
     if (isCut) return client.destroy();
     const engine = connect({ path, allowHalfOpen: true });
     client.on("data", (chunk) => requests.push(...String(chunk).match(/^[A-Z]+ \/\S+(?= HTTP)/gm) ?? []));
+    client.on("data", (chunk) => {
+      if (holdsEvents && /^GET \S+\/events/.test(chunk)) engine.once("data", () => engine.unpipe(client));
+    });
     for (const [from, to] of [[client, engine], [engine, client]]) {
       sockets.add(from);
       from.on("error", () => to.destroy()).pipe(to);
@@ -108,6 +112,8 @@ export async function engineProxy(tls) {
     requests,
     cut,
     mend: () => isCut = false,
+    /** Later subscriptions to the engine's events are answered, but no event arrives. */
+    holdEvents: () => holdsEvents = true,
     [Symbol.dispose]: () => (cut(), server.close()),
   };
 }

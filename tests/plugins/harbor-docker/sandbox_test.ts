@@ -56,6 +56,27 @@ dockerTest("the container outlives what its commands do to it", async (t) => {
   });
 });
 
+dockerTest("a memory kill is reported though the engine's event is late", async () => {
+  using proxy = await engineProxy();
+  proxy.holdEvents();
+  const { open } = await dockerWith(IMAGES.python, { env: { DOCKER_HOST: proxy.address } });
+  // Root's container has no channel, so it is asked in another way.
+  for (const user of ["1000:1000", "0:0"]) {
+    await using probe = await open({ workdir: "/proctor", limits: SMALL, user });
+    const endings = [];
+    for (const line of ["tail /dev/zero; exit 1", "exit 1", "tail /dev/zero; exit 0", "exit 0"]) {
+      const { exitCode, outOfMemory } = await probe.sh(line);
+      endings.push([exitCode, outOfMemory]);
+    }
+    assert.deepEqual(endings, [[1, true], [1, undefined], [0, true], [0, undefined]], user);
+
+    const waiting = probe.sh("touch /tmp/begun; until [ -e /tmp/over ]; do sleep 0.1; done");
+    await probe.sh("until [ -e /tmp/begun ]; do sleep 0.1; done; tail /dev/zero");
+    await probe.sh("touch /tmp/over");
+    assert.ok((await waiting).outOfMemory, "a command that ends first does not take the news from another");
+  }
+});
+
 dockerTest("killing every process, or using them all up, loses no file", async () => {
   const { open } = await dockerWith(IMAGES.python);
   const hog = "import os, time\nwhile True:\n  try: os.fork()\n  except OSError: time.sleep(0.05)";
