@@ -214,7 +214,9 @@ Deno.test("a comparison that is not like with like is refused", async () => {
     assertFails(await run.proctor(...paired()), 1, message);
   }
   using run = await runOf(arms("a"));
-  assertFails(await run.proctor(...paired("-o", "manifest.json")), 2, /run's own files/);
+  for (const own of ["manifest.json", "staging/a/solver.diff"]) {
+    assertFails(await run.proctor(...paired("-o", own)), 2, /run's own files/);
+  }
 });
 
 sampleTest("Mogil Bench's sample run exports byte for byte", async () => {

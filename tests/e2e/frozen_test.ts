@@ -1,6 +1,6 @@
 /** A folder of `tests/frozen` that is named for a release has what it stored, and in `printed.json` what it said. */
 import assert from "node:assert/strict";
-import { cpSync, readdirSync, readFileSync } from "node:fs";
+import { cpSync, globSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { folder, proctor, ROOT } from "../support/cli.ts";
 import { LOCAL, shellTask, sql } from "../support/runs.ts";
@@ -28,6 +28,17 @@ for (const release of readdirSync(FROZEN).filter((name) => /^[\d.]+$/.test(name)
     await t.step("the database keeps its rows", () => {
       const count = (table) => sql(join(copy.path, "runs"), `SELECT count(*) AS n FROM ${table}`)[0].n;
       assert.deepEqual(["runs", "attempts", "tests"].map(count), [3, 4, 6]);
+    });
+
+    await t.step("no output replaces a file of the run", async () => {
+      const own = globSync("runs/graded/{*.*,tasks/*/spec.json,results/*/*/solver.diff}", { cwd: copy.path });
+      assert.ok(own.length >= 10, own.join());
+      for (const command of [["report"], ["export", "predictions", "--configuration", "agent-openai-able"]]) {
+        for (const path of own) {
+          const { code, stderr } = await proctor([...command, "runs/graded", "-o", path], { cwd: copy.path });
+          assert.deepEqual([code, /run's own files/.test(stderr)], [2, true], `${path}: ${stderr}`);
+        }
+      }
     });
 
     await t.step("checksums hold, and exports come out the same", async () => {

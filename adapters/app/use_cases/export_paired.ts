@@ -1,13 +1,10 @@
 import { statSync } from "node:fs";
-import { relative, resolve } from "node:path";
 import { pairedCsv } from "../../mogil/paired_csv.ts";
 import { writeAtomic } from "../../host/files.ts";
 import { usage } from "../options.ts";
+import { outputFile } from "../output_file.ts";
 import { asUnmet } from "../unmet.ts";
 import { defineUseCase } from "../use_case.ts";
-
-/** What a run root holds of its own, relative to it. */
-const RUN_FILE = /^(?:(?:results|tasks|patches|configurations|staging|replaced)\/|[^/]+\.(?:jsonl?|sha256)$)/;
 
 export const useCase = defineUseCase({
   name: "export paired-comparison",
@@ -34,9 +31,9 @@ export const useCase = defineUseCase({
       b,
       includeFailures,
     }).catch(asUnmet);
-    const output = resolve(options.output);
-    if (RUN_FILE.test(relative(root, output)) || statSync(output, { throwIfNoEntry: false })?.isDirectory()) {
-      throw usage(`${output} is a folder or a place of the run's own files; give --output a .csv file`);
+    const output = outputFile(options.output, [root]);
+    if (statSync(output, { throwIfNoEntry: false })?.isDirectory()) {
+      throw usage(`${output} is a folder; give --output a .csv file`);
     }
     await writeAtomic(output, csv, { mode: 0o600 });
     return { output, cases: rows.length, skipped };

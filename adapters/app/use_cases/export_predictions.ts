@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { readFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import type { AttemptRecord } from "../../../core/record.ts";
 import { Fault } from "../../../core/fault.ts";
 import { sha256 } from "../../../core/json.ts";
@@ -11,6 +11,7 @@ import { PATCH_FILE } from "../../store/layout.ts";
 import { openRun } from "../../store/run.ts";
 import { chosenConfiguration, ONE_ATTEMPT_OPTIONS } from "../one_attempt.ts";
 import { RUN_ARGUMENT } from "../shared_options.ts";
+import { outputFile } from "../output_file.ts";
 import { defineUseCase } from "../use_case.ts";
 
 export const useCase = defineUseCase({
@@ -35,8 +36,9 @@ export const useCase = defineUseCase({
     const run = await openRun(options.run, context.runsDir);
     const configuration = chosenConfiguration(run, options.configuration);
     const format = options.format ?? (options.output?.endsWith(".json") ? "pro" : "swe-bench");
-    const output = resolve(
+    const output = outputFile(
       options.output ?? join(run.root, format === "pro" ? "predictions.json" : "predictions.jsonl"),
+      [run.root],
     );
 
     const predictions = [];

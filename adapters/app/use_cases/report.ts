@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { writeReport } from "../../report/report.ts";
 import { openRun, type Run } from "../../store/run.ts";
 import { usage } from "../options.ts";
+import { outputFile } from "../output_file.ts";
 import { defineUseCase } from "../use_case.ts";
 
 export const useCase = defineUseCase({
@@ -34,7 +35,7 @@ export const useCase = defineUseCase({
     for (const reference of references) runs.push(await openRun(reference, runsDir));
     const path = output === undefined
       ? resolve(runs[0].root, blind ? "report-blind.html" : "report.html")
-      : resolve(output);
+      : outputFile(output, runs.map((run) => run.root));
     if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) {
       throw usage(`${path} is not a regular file; give --output a name such as report.html`);
     }
