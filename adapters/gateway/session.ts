@@ -151,10 +151,11 @@ export class Session implements GatewaySession {
   /** A limit refuses the next request, so the reply that reaches it is still acted on. */
   #reasonToStop(): string | undefined {
     const { maxRequests = Infinity, maxTokens = Infinity, maxCost = Infinity } = this.#attempt;
+    const { requests = 0, tokens = 0, usd = 0 } = this.#attempt.used ?? {};
     if (this.#failures.any?.stopsRun) return "the provider refused the key or the credit";
-    const reached = this.#total.requests >= maxRequests && `--max-requests ${maxRequests}` ||
-      this.#spent.tokens >= maxTokens && `--max-tokens ${maxTokens}` ||
-      this.#spent.usd >= maxCost && `--max-cost ${maxCost}`;
+    const reached = requests + this.#total.requests >= maxRequests && `--max-requests ${maxRequests}` ||
+      tokens + this.#spent.tokens >= maxTokens && `--max-tokens ${maxTokens}` ||
+      usd + this.#spent.usd >= maxCost && `--max-cost ${maxCost}`;
     if (!reached) return this.#attempt.admit() ? undefined : "the run's budget is spent";
     this.#attempt.onLimit(`${reached} was reached`);
     return `${reached} was reached`;

@@ -92,6 +92,13 @@ export interface GatewayPort {
   open(request: GatewayRequest): GatewaySession;
 }
 
+/** What a solver's earlier turns at an attempt used of its limits. */
+export interface Used {
+  requests: number;
+  tokens: number;
+  usd: number;
+}
+
 export interface GatewayRequest {
   model: NonNullable<Setting["model"]>;
   sideModels?: readonly string[];
@@ -100,6 +107,7 @@ export interface GatewayRequest {
   maxTokens?: number;
   maxRequests?: number;
   maxCost?: number;
+  used?: Used;
   prices?: Prices;
   /** Is told of every request and reply. */
   recorder: Recorder;

@@ -2,11 +2,13 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { runIn } from "../support/agents.ts";
 import { historyImage } from "../support/bundles.ts";
 import { folder, proctor, ROOT } from "../support/cli.ts";
 import { harborFiles, proHarborFiles } from "../support/harbor.ts";
 import { harborSamples } from "../support/harbor_samples.ts";
-import { dockerTest, IMAGES, IS_LONG } from "../support/needs.ts";
+import { docker, dockerTest, IMAGES, IS_LONG } from "../support/needs.ts";
+import { scriptedModel } from "../support/scripted_model.ts";
 
 const within = (name, files) =>
   Object.fromEntries(Object.entries(files).map(([path, text]) => [`${name}/${path}`, text]));
@@ -100,6 +102,28 @@ dockerTest("an exported bundle is a valid Harbor task, and validate names its mo
   assert.match(stdout, /verifier +isolated, since the task's own solution passes/);
   assert.match(stdout, /leaks +none found/);
   assert.equal(code, 0, stdout);
+
+  // The bare image lacks the workspace, so the script ends early, as it does for a solver that removed it.
+  const script = readFileSync(join(dir.path, "task/tests/test.sh"), "utf8");
+  const planted =
+    'mkdir -p /logs/verifier; cd /logs/verifier; touch reward.txt reward.json log; sh -c "$0"; ls';
+  const left = docker("run", "--rm", "--network", "none", IMAGES.python, "sh", "-c", planted, script);
+  assert.equal(left.stdout, "log\n", "a reward that the solver planted does not outlast the script");
+});
+
+dockerTest("a limit covers all the steps together, and is named as it was given", async () => {
+  const step = (name) => ({ [`steps/${name}/instruction.md`]: `Step ${name}.\n` });
+  const toml = `${harborFiles()["task.toml"]}[[steps]]\nname = "one"\n[[steps]]\nname = "two"\n`;
+  const files = harborFiles({ "task.toml": toml, "instruction.md": null, ...step("one"), ...step("two") });
+  using dir = folder(within("task", files));
+  const calls = [{ name: "bash", arguments: { command: "echo ready > /etc/motd" } }];
+  await using model = await scriptedModel([{ calls }, { text: "Done." }]);
+  const args = ["task", "--solver", "agent", "--model", "openai/test", "--max-requests", "3"];
+  const [{ report }] = (await runIn(dir.path, args, model.env)).attempts;
+  assert.deepEqual(
+    [report.verdict, report.solver.stop, report.solver.detail, model.requests.length],
+    ["resolved", "limit", "--max-requests 3 was reached", 3],
+  );
 });
 
 Deno.test("tasks are found at a git commit and in a registry, and are chosen by name", async () => {

@@ -4,10 +4,10 @@ import type { ModelUse, SolverRecord } from "../../record.ts";
 import { decode } from "../../text.ts";
 import { addCost } from "../../trajectory/cost.ts";
 import { addUsage, totalTokens } from "../../trajectory/usage.ts";
-import { type Staging, TRAJECTORY } from "../ports.ts";
-import type { Turn, TurnLimits } from "./turn.ts";
+import { type Staging, TRAJECTORY, type Used } from "../ports.ts";
+import type { Turn } from "./turn.ts";
 
-/** A step's logs go to a folder of their own, and its limits are what the earlier steps left. */
+/** A step's logs go to a folder of their own, and what the earlier steps used counts against its limits. */
 export function turnAtStep(turn: Turn, name: string, earlier: SolverRecord | undefined): Turn {
   const { staging, limits } = turn;
   const moved = (path: string) => path.replace(/^agent\//, () => `agent/steps/${name}/`);
@@ -18,17 +18,11 @@ export function turnAtStep(turn: Turn, name: string, earlier: SolverRecord | und
     lines: (path) => staging.lines(moved(path)),
     seal: (sealing) => staging.seal(sealing),
   };
-  return { ...turn, staging: own, limits: earlier ? limitsAfter(earlier, limits) : limits };
+  return { ...turn, staging: own, limits: { ...limits, used: earlier && usedBy(earlier) } };
 }
 
-function limitsAfter({ usage, requests, cost }: SolverRecord, limits: TurnLimits): TurnLimits {
-  const left = (limit?: number, used?: number | null) => limit && Math.max(0, limit - (used ?? 0));
-  return {
-    ...limits,
-    maxTokens: left(limits.maxTokens, usage && totalTokens(usage)),
-    maxRequests: left(limits.maxRequests, requests),
-    maxCost: left(limits.maxCost, cost?.usd),
-  };
+function usedBy({ usage, requests, cost }: SolverRecord): Used {
+  return { requests: requests ?? 0, tokens: usage ? totalTokens(usage) : 0, usd: cost?.usd ?? 0 };
 }
 
 /** Adds a step's events to the attempt's trajectory, which may end only once. Returns how many it then has. */

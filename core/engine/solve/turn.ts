@@ -9,7 +9,7 @@ import type { Budget } from "../budget.ts";
 import { AgentFiles } from "./agent_files.ts";
 import { usesGateway } from "./equip.ts";
 import { TrajectoryFiles } from "./trajectory_files.ts";
-import type { Ports, Staging } from "../ports.ts";
+import type { Ports, Staging, Used } from "../ports.ts";
 import type { SolverRecord } from "../../record.ts";
 import { outOfMemory, type SandboxWorkspace, TurnOver } from "../sandbox/workspace.ts";
 
@@ -22,6 +22,7 @@ export interface TurnLimits {
   maxRequests?: number;
   /** In US dollars. */
   maxCost?: number;
+  used?: Used;
   prices?: Prices;
 }
 
@@ -94,6 +95,7 @@ export async function takeTurn(
     maxTokens: limits.maxTokens,
     maxRequests: limits.maxRequests,
     maxCost: limits.maxCost,
+    used: limits.used,
     prices: limits.prices,
     recorder: trajectories.recorder,
     signal,
