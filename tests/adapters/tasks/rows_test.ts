@@ -104,6 +104,20 @@ Deno.test("a row without the 5.x columns gets its repository's command and its p
   assert.match(go.spec.metadata.caveat, /not the harness's own/);
 });
 
+Deno.test("the id of a nested Java class reaches Maven as it is", async () => {
+  const id = "a.OuterTest$Inner#works";
+  const script = await scriptOf({
+    ...classic(sweRow(1)),
+    repo: "google/gson",
+    test_patch: replacing("gson/src/test/java/a/OuterTest.java", "", "b\n"),
+    FAIL_TO_PASS: [id],
+    PASS_TO_PASS: [],
+  });
+  const [line] = script.match(/^mvnd test .*/m);
+  const printed = execFileSync("sh", ["-c", `mvnd() { echo "$@"; }; ${line}`], { encoding: "utf8" });
+  assert.equal(printed, `test -B -pl gson -Dtest=${id}\n`);
+});
+
 Deno.test("the tests get a network only when the row shows a need for one", async () => {
   const network = async (columns) => (await taskOf(sweRow(1, {}, columns))).spec.verifier.network.mode;
   const running = (command) => ({ eval_script: evalScript({ base: "1".repeat(40), command }) });
