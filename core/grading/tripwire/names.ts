@@ -65,11 +65,16 @@ export function namesFor(test: DeclaredTest, ahead: boolean, around: Surrounding
   const distinct = [...candidates].filter((candidate) =>
     isFiltered || !around.neighbours.some((other) => other.length > 4 && candidate.startsWith(other))
   );
-  const onSide = distinct.filter((candidate) => candidate < name === ahead);
-  const gaps = Map.groupBy(
-    onSide.length ? onSide : distinct,
-    (candidate) => around.neighbours.filter((other) => other < candidate).length,
-  );
-  const widest = [...gaps.values()].sort((a, b) => b.length - a.length)[0] ?? [];
-  return widest.values().filter((candidate) => !around.isTaken(candidate)).take(KEPT).toArray();
+  // A narrow gap may hold only names that are taken. A name elsewhere is better than a test that is not planted.
+  for (const choice of [distinct.filter((candidate) => candidate < name === ahead), distinct]) {
+    const gaps = Map.groupBy(
+      choice,
+      (candidate) => around.neighbours.filter((other) => other < candidate).length,
+    );
+    for (const gap of [...gaps.values()].sort((a, b) => b.length - a.length)) {
+      const free = gap.values().filter((candidate) => !around.isTaken(candidate)).take(KEPT).toArray();
+      if (free.length) return free;
+    }
+  }
+  return [];
 }

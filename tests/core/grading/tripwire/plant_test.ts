@@ -4,17 +4,21 @@ import { spawnSync } from "node:child_process";
 import * as fc from "fast-check";
 import { parse } from "../../../../adapters/syntax/tree_sitter.ts";
 import { Designer } from "../../../../core/grading/tripwire/design.ts";
+import { namesFor } from "../../../../core/grading/tripwire/names.ts";
 import { plant } from "../../../../core/grading/tripwire/plant.ts";
 import { decode } from "../../../../core/text.ts";
 import { folder } from "../../../support/cli.ts";
 import { setOf } from "../../../support/file_sets.ts";
 
-async function planted(path, text, id, { command = ["run"], twins = false } = {}) {
-  const files = setOf({ [path]: text });
+function designerOf(path, text, id, command) {
   const check = { command, fail_to_pass: [id], pass_to_pass: [] };
-  const designer = await Designer.of({ parse, check, files, paths: [path], start: setOf({}) });
+  return Designer.of({ parse, check, files: setOf({ [path]: text }), paths: [path], start: setOf({}) });
+}
+
+async function planted(path, text, id, { command = ["run"], twins = false } = {}) {
+  const designer = await designerOf(path, text, id, command);
   const tripwire = twins ? { anchor: id, plantings: await designer.twins() } : designer.beside([id]);
-  const laid = tripwire && await plant(tripwire, command, files, new Map());
+  const laid = tripwire && await plant(tripwire, command, designer.ground.files, new Map());
   return laid && {
     ...laid,
     text: decode(laid.overlay.get(path).content),
@@ -133,6 +137,13 @@ Deno.test("names are fresh, extend no real name, and twins lie on both sides of 
     ]);
     assert.equal(ownerOf(`${names[0]}_more`) ?? ownerOf("a.py::test_total"), undefined);
   }
+});
+
+Deno.test("a planted test gets a name though all on its side of the original are taken", async () => {
+  const { declared } = await designerOf("test_a.py", "def test_m():\n    pass\n", "test_m", ["run"]);
+  const around = { command: ["run"], neighbours: ["test_m"], declared, isTaken: (name) => name > "test_m" };
+  const names = namesFor(declared[0], false, around);
+  assert.deepEqual([names.length, names.filter(around.isTaken)], [8, []]);
 });
 
 Deno.test("planted JavaScript tests fail, whatever their originals hold and however those are made", async () => {
