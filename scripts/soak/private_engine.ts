@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -47,8 +47,22 @@ export class PrivateEngine {
     await once(this.#daemon!, "exit");
   }
 
+  /** An engine that is killed while it starts a container forgets that container's shim, which names its folder. */
+  #endShims(): void {
+    const { stdout } = spawnSync("ps", ["-e", "-ww", "-o", "pid=,ppid=,args="], { encoding: "utf8" });
+    const processes = stdout.trim().split("\n").map((line) => line.trim().split(/ +/));
+    const shims = processes.filter((words) => words.some((word) => word.startsWith(`${this.#dir}/exec/`)))
+      .map(([id]) => id);
+    const ids = processes.filter(([id, parent]) => shims.includes(id) || shims.includes(parent))
+      .map(([id]) => id);
+    if (ids.length) spawnSync("kill", ["-9", ...ids]);
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
     await this.stop("SIGTERM");
+    this.#endShims();
+    const mounts = readFileSync("/proc/mounts", "utf8").split("\n").map((line) => line.split(" ")[1]);
+    for (const path of mounts) if (path?.startsWith(`${this.#dir}/`)) spawnSync("umount", ["--lazy", path]);
     spawnSync("rm", ["-rf", "--one-file-system", this.#dir]);
   }
 }
