@@ -104,11 +104,8 @@ export async function* readParquetRecords(file: string): AsyncGenerator<JsonReco
       const rowEnd = rowStart + Number(num_rows);
       const checked = groupBuffer();
       for (const { meta_data } of columns) await checkPages(checked, meta_data!).catch(damaged);
-      const compressors = compressorsFor(file);
-      const rows = await parquetReadObjects({ file: groupBuffer(), metadata, rowStart, rowEnd, compressors })
-        .catch(
-          damaged,
-        );
+      const request = { file: groupBuffer(), metadata, rowStart, rowEnd, compressors: compressorsFor(file) };
+      const rows = await parquetReadObjects(request).catch(damaged);
       yield* rows.map((value, at) => ({ value, where: `${file}, row ${rowStart + at}` }));
       rowStart = rowEnd;
     }

@@ -3,11 +3,10 @@ import { basename, join } from "node:path";
 import * as z from "zod";
 import { digest, jsonDocument } from "../../core/json.ts";
 import { writeAtomic } from "../host/files.ts";
+import { JUDGEMENTS_DIR } from "../store/layout.ts";
 import { readStored } from "../store/stored_json.ts";
 import type { Rubric } from "./rubric.ts";
 
-/** Beside `results/`, so that sealed attempts and their checksums stay as they are. */
-const JUDGEMENTS_DIR = "judgements";
 export const MODEL_LABELLED = "model-labelled";
 
 const judgementSchema = z.object({

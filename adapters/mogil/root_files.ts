@@ -16,7 +16,7 @@ import { PATHS } from "./evidence/documents.ts";
 import { LEFT_OUT } from "./evidence/gate.ts";
 import { type Evidence, withFloats } from "./evidence/schema.ts";
 
-const LEFT_OUT_FILE = "evidence-left-out.json";
+export const LEFT_OUT_FILE = "evidence-left-out.json";
 
 export interface LeftOut {
   attempt_id: string;

@@ -15,6 +15,8 @@ export const MATERIALS_DIR = "configurations";
 export const RESULTS_DIR = "results";
 export const STAGING_DIR = "staging";
 export const REPLACED_DIR = "replaced";
+/** Beside `results/`, so that sealed attempts and their checksums stay as they are. */
+export const JUDGEMENTS_DIR = "judgements";
 
 // The names inside an attempt's folder.
 export const PATCH_FILE = PATCH;

@@ -10,8 +10,8 @@ import { writeAtomic } from "../../host/files.ts";
 import { PATCH_FILE } from "../../store/layout.ts";
 import { openRun } from "../../store/run.ts";
 import { chosenConfiguration, ONE_ATTEMPT_OPTIONS } from "../one_attempt.ts";
-import { RUN_ARGUMENT } from "../shared_options.ts";
 import { outputFile } from "../output_file.ts";
+import { RUN_ARGUMENT } from "../shared_options.ts";
 import { defineUseCase } from "../use_case.ts";
 
 export const useCase = defineUseCase({
