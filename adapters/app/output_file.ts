@@ -7,6 +7,7 @@ import { usage } from "./options.ts";
 
 const OWN_FILES: string[] = [
   ...[layout.PLAN_FILE, layout.REPORT_FILE, layout.CHECKSUMS_FILE, layout.SPENDING_FILE],
+  ...[layout.LOCK_FILE, layout.ACTIVITY_FILE],
   ...[MANIFEST_FILE, RECORDS_FILE, `${RECORDS_FILE}l`, PATHS.evidence, PATHS.evidenceLines, LEFT_OUT_FILE],
 ];
 const OWN_DIRS: string[] = [

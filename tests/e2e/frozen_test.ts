@@ -34,7 +34,7 @@ for (const release of readdirSync(FROZEN).filter((name) => /^[\d.]+$/.test(name)
       const own = globSync("runs/graded/{*.*,tasks/*/spec.json,results/*/*/solver.diff}", { cwd: copy.path });
       assert.ok(own.length >= 10, own.join());
       for (const command of [["report"], ["export", "predictions", "--configuration", "agent-openai-able"]]) {
-        for (const path of own) {
+        for (const path of [...own, "runs/graded/.lock", "runs/graded/.activity.json"]) {
           const { code, stderr } = await proctor([...command, "runs/graded", "-o", path], { cwd: copy.path });
           assert.deepEqual([code, /run's own files/.test(stderr)], [2, true], `${path}: ${stderr}`);
         }
